@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from guidegen.bundle import wheels
 from guidegen.bundle.archive import write_bundle
@@ -81,8 +82,9 @@ def _portable(plan: Plan) -> Plan:
     def place(of: Place) -> Place:
         return replace(of, file=Path(of.file).name)
 
+    local: dict[str, Any] = {"source_lines": None, "lock": "", "rehearse": None}
     parts = (
-        replace(part, steps=tuple(replace(step, place=place(step.place)) for step in part.steps))
+        replace(part, steps=tuple(replace(step, place=place(step.place), **local) for step in part.steps))
         for part in plan.parts
     )
     return replace(plan, parts=tuple(parts))

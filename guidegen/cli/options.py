@@ -67,11 +67,10 @@ max_download = click.option(
 
 def candidate(pins: Iterable[str], wheels: Path | None) -> "Candidate":
     """What `--pin` and `--wheels` mean together."""
-    from guidegen.plan.model import Candidate
     from guidegen.plan.pins import parse_pins
-    from guidegen.run.wheels import candidate_digest
+    from guidegen.run.wheels import candidate_of
 
-    return Candidate(parse_pins(pins), candidate_digest(wheels) if wheels else "")
+    return candidate_of(parse_pins(pins), wheels)
 
 
 def print_json(data: Any) -> None:

@@ -9,7 +9,7 @@ from guidegen.host.model import Host
 from guidegen.recipe.fields import Format, Stage
 
 RunStatus = Literal["passed", "partial", "skipped", "failed", "known-failure"]
-StepStatus = Literal["passed", "failed", "reused", "skipped"]
+StepStatus = Literal["passed", "failed", "reused", "skipped", "rehearsed"]
 
 
 class Stored(BaseModel):
@@ -29,6 +29,28 @@ class StepResult(Stored):
     """For a reused step, the seconds that it took when it ran."""
     thumbnail: str = ""
     """A small JPEG, in base64, of the first image that the step was expected to write."""
+    made_at: AwareDatetime | None = None
+    """When the step really ran, if that was before this run: it was reused, or built for a bundle."""
+    metrics: dict[str, float] = {}
+    """`cpu_seconds`, `peak_memory`, `output_bytes` and the step's own `measure`, from when it really ran."""
+    notices: tuple[str, ...] = ()
+    """Deprecation warnings in the output of a step that passed."""
+
+    @property
+    def held(self) -> bool:
+        return self.status in ("passed", "reused", "rehearsed")
+
+
+class Borrowed(Stored):
+    """Something that a run took from the verifier's machine, and that a reader may not have."""
+
+    kind: Literal["variable", "program", "packages"]
+    name: str
+
+    def __str__(self) -> str:
+        if self.kind == "packages":
+            return f"a local folder of packages, by pip's {self.name}"
+        return f"the {self.kind} {self.name}"
 
 
 class WheelSource(Stored):
@@ -66,3 +88,16 @@ class Record(Stored):
     findings: tuple[Finding, ...] = ()
     log: str = ""
     """The log's place, relative to the work folder."""
+    borrowed: tuple[Borrowed, ...] = ()
+
+
+class Rehearsal(Record):
+    """It has a kind and a folder of its own, so that no release of guidegen takes it for a real run.
+
+    Its `fingerprint` is the real plan's.
+    """
+
+    kind: Literal["rehearsal"] = "rehearsal"  # type: ignore[assignment]
+    rehearsed: str
+    """The fingerprint of the plan with its `rehearse` keys put in."""
+    notes: tuple[str, ...] = ()

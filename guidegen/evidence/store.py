@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from guidegen.errors import Fault, Place
-from guidegen.evidence.record import Record
+from guidegen.evidence.record import Record, Rehearsal
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -44,6 +44,12 @@ def save(record: Named, folder: Path) -> Path:
     path = folder / f"{record.id}.json"
     write_atomically(path, record.model_dump_json(indent=1).encode() + b"\n")
     return path
+
+
+def keep(record: Record, evidence: Path) -> Record:
+    """Add a run or a rehearsal to the evidence, and give it as it was stored."""
+    save(record, evidence / "rehearsals" if isinstance(record, Rehearsal) else evidence)
+    return record
 
 
 def read_all(folder: Path, model: type[Model]) -> tuple[list[Model], list[Fault]]:

@@ -3,18 +3,27 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from guidegen.errors import Place
-from guidegen.recipe.checks import Expect, Needs, Ready
+from guidegen.plan import frozen
+from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
 from guidegen.recipe.schema import KnownFailure, Value
+
+Kind = Literal["run", "serve", "stop"]
 
 
 def digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)
@@ -46,11 +55,37 @@ class Step:
     needs: Needs | None = None
     carry: tuple[str, ...] = ()
     wheels: tuple[str, ...] = ()
+    kind: Kind = "run"
+    source: str = ""
+    """The author's own commands, which `commands` may wrap. A `stop` has none."""
+    source_lines: Place | None = None
+    """Where `source` starts, if its lines are those of the file."""
+    lock: str = ""
+    """The path of the lock among `files`."""
+    project_inputs: str = ""
+    """A digest of those `inputs` that are files of the project."""
+    measure: Mapping[str, Measure] = field(default_factory=dict)
+    rehearse: "Step | None" = None
+    """This step as a rehearsal runs it."""
+    replaced: bool = False
+    """In a rehearsal: its commands are not the page's."""
+    note: str = ""
+    """In a rehearsal: how it differs."""
+
+    def __post_init__(self) -> None:
+        if self.kind == "run":  # a bundle of format 1 need not say
+            object.__setattr__(self, "kind", "serve" if self.serve else "stop" if self.stop else "run")
+        if not self.source and not self.stop:
+            object.__setattr__(self, "source", self.serve or self.commands)
 
     @property
     def action(self) -> list[Any]:
         """All that decides what this step does, as plain data."""
-        return [self.commands, [[f.name, f.text] for f in self.files], self.inputs, self.outputs, self.carry]
+        commands = frozen.stop(self.stop) if self.stop else self.commands
+        if self.serve and self.ready:
+            commands = frozen.start(self.id, self.serve, self.ready, self.timeout)
+        action = [commands, [[f.name, f.text] for f in self.files], self.inputs, self.outputs, self.carry]
+        return [*action, self.project_inputs] if self.project_inputs else action
 
     @property
     def checks(self) -> dict[str, Any]:
@@ -72,6 +107,12 @@ class Part:
     closing: str = ""
     """Commands that stop the servers which no step has stopped."""
 
+    @property
+    def left_running(self) -> list[str]:
+        """The ids of those servers, the newest first."""
+        stopped = {step.stop for step in self.steps}
+        return [step.id for step in reversed(self.steps) if step.serve and step.id not in stopped]
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -80,6 +121,8 @@ class Candidate:
     pins: Mapping[str, str] = field(default_factory=dict)
     wheels: str = ""
     """A digest of the folder of wheels that is installed from."""
+    offered: tuple[str, ...] = ()
+    """The packages in that folder, which a lock must not hold back."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +139,12 @@ class Plan:
     secrets: tuple[str, ...] = ()
     ports: tuple[str, ...] = ()
     known_failure: KnownFailure | None = None
+    clean: bool = False
+    """Whether the shell gets only listed variables."""
+    allowed: tuple[str, ...] = ()
+    """The project's patterns on that list."""
+    rehearses: str = ""
+    """If this is a rehearsal: the fingerprint of the real plan."""
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -104,8 +153,27 @@ class Plan:
     @cached_property
     def fingerprint(self) -> str:
         steps = [[step.action, step.checks] for step in self.steps]
-        closings = [part.closing for part in self.parts]
-        return digest([steps, closings, dict(self.pins), self.candidate.wheels, sorted(self.ports)])
+        closings = ["\n".join(map(frozen.stop, part.left_running)) for part in self.parts]
+        data: list[Any] = [steps, closings, dict(self.pins), self.candidate.wheels, sorted(self.ports)]
+        if self.clean:  # each is added only where it is used, so that no stored record lapses
+            data.append("clean")
+        if self.rehearses:
+            keys = [[s.note, s.needs.model_dump() if s.needs and s.replaced else None] for s in self.steps]
+            data += [self.rehearses, keys]
+        return digest(data)
+
+    @cached_property
+    def rehearsal(self) -> "Plan | None":
+        """This plan as `verify --rehearse` runs it, if a step has `rehearse`."""
+        if not any(step.rehearse for step in self.steps):
+            return None
+        parts = (replace(p, steps=tuple(step.rehearse or step for step in p.steps)) for p in self.parts)
+        return replace(self, parts=tuple(parts), rehearses=self.fingerprint)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How a rehearsal differs from the real plan."""
+        return tuple(step.note for step in self.steps if step.note)
 
     @cached_property
     def needs(self) -> Needs:

@@ -8,7 +8,7 @@ from guidegen.plan import pins, serving
 from guidegen.plan.model import Candidate, Part, Plan, Step
 from guidegen.plan.scope import Scope
 from guidegen.plan.selections import Selection, applies, condition_faults, selections_of
-from guidegen.plan.steps import resolve_step
+from guidegen.plan.steps import joined, resolve_step, with_rehearsal
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.fields import STAGES, Stage
 from guidegen.recipe.load import LoadedRecipe, LoadedStep, Origin
@@ -49,6 +49,12 @@ def _plan(
     layers: list[tuple[dict[str, Any], Origin]] = [
         (recipe.vars, loaded.origin),
         *((value.vars, loaded.value_origins[option, selection[option]]) for option, value in values.items()),
+        *(
+            (override.vars, loaded.value_origins[option, selection[option]].at("overrides", index))
+            for option, value in values.items()
+            for index, override in enumerate(value.overrides)
+            if applies(override, selection, options)
+        ),
         (row.vars, at),
     ]
     written = {
@@ -69,9 +75,10 @@ def _plan(
         raise BadInput(at.fault(f"no step is left for {selection}"))
     needs = _needs_by_step(chosen, [*(value.needs for value in values.values()), row.needs])
     steps, faults = [], list(_order_faults(chosen))
-    for entry, step_needs in zip(chosen, needs, strict=True):
+    for entry, extra in zip(chosen, needs, strict=True):
         try:
-            steps.append(resolve_step(entry, scope, step_needs, loaded.root))
+            step = resolve_step(entry, scope, joined(extra, entry.step.needs), loaded.root, candidate)
+            steps.append(with_rehearsal(step, entry, scope, extra, loaded.root, candidate))
         except BadInput as error:
             faults += error.faults
     if faults:
@@ -88,25 +95,26 @@ def _plan(
         secrets=recipe.secrets,
         ports=recipe.ports,
         known_failure=next((k for k in recipe.known_failures if applies(k, selection, options)), None),
+        clean=recipe.environment == "clean",
+        allowed=loaded.allowed,
     )
 
 
 def _part(steps: Sequence[Step]) -> Part:
-    stopped = {step.stop for step in steps}
-    running = [step.id for step in reversed(steps) if step.serve and step.id not in stopped]
-    return Part(tuple(steps), "\n".join(map(serving.stop, running)))
+    return Part(tuple(steps), "\n".join(map(serving.stop, Part(tuple(steps)).left_running)))
 
 
 def _needs_by_step(steps: Sequence[LoadedStep], tables: Sequence[dict[Stage, Needs]]) -> list[Needs | None]:
-    """Each step's own needs, and those that the selection has for its stage."""
-    needs = [entry.step.needs for entry in steps]
+    """What the selection needs for each stage: at its first step, or the next stage's, or the last step."""
+    needs: list[Needs | None] = [None] * len(steps)
     for stage, extra in (item for table in tables for item in table.items()):
         later = (
             i for then in STAGES[STAGES.index(stage) :] for i, s in enumerate(steps) if s.step.stage == then
         )
-        if (index := next(later, None)) is not None:
-            own = needs[index]
-            needs[index] = extra | own if own else extra
+        index = next(later, None)
+        if index is not None or any(value for name, value in extra if name.startswith("gpu")):
+            index = len(steps) - 1 if index is None else index
+            needs[index] = joined(extra, needs[index])
     return needs
 
 

@@ -1,7 +1,6 @@
 """The bash that starts a server, waits for it and stops it. The reader and the runner both get this text.
 
-It never calls `exit`, which would close the reader's terminal. A change here makes every record of a plan
-with a server stale.
+It never calls `exit`, which would close the reader's terminal. It is no part of the fingerprint.
 """
 
 import math

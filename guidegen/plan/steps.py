@@ -1,12 +1,14 @@
 """Give one step its final text."""
 
 import re
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from guidegen.errors import BadInput
 from guidegen.plan import serving
-from guidegen.plan.model import File, Step
+from guidegen.plan.lock import LOCK_NAME, locked
+from guidegen.plan.model import Candidate, File, Step, digest, file_digest
 from guidegen.plan.scope import Scope
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded
@@ -19,7 +21,37 @@ READY_TIMEOUT = 5 * 60
 _UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def resolve_step(loaded: LoadedStep, scope: Scope, needs: Needs | None, root: Path) -> Step:
+def joined(first: Needs | None, second: Needs | None) -> Needs | None:
+    return first | second if first and second else first or second
+
+
+def with_rehearsal(
+    step: Step, loaded: LoadedStep, scope: Scope, selected: Needs | None, root: Path, candidate: Candidate
+) -> Step:
+    """`selected` is what the selection needs at this step. No rehearsal does without its GPUs."""
+    if not (keys := loaded.step.rehearse):
+        return step
+    changes: dict[str, Any] = {key: getattr(keys, key) for key in keys.model_fields_set & {"files", "expect"}}
+    needs = step.needs
+    if keys.run is not None:
+        changes |= {"serve" if step.serve else "run": keys.run, "inputs": (), "wheels": (), "lock": ""}
+    if keys.run is not None or keys.needs:
+        gpus = selected.model_dump(include={"gpu", "gpus", "gpu_memory"}) if selected else {}
+        needs = joined(Needs(**gpus) if any(gpus.values()) else None, keys.needs)
+    origin = loaded.origin.at("rehearse")
+    swapped = replace(loaded, step=loaded.step.model_copy(update=changes), origin=origin)
+    rehearsed = replace(
+        resolve_step(swapped, scope, needs, root, candidate),
+        place=step.place,
+        replaced=keys.run is not None,
+        note=" ".join(scope.fill(keys.note, origin, "note").split()),
+    )
+    return replace(step, rehearse=rehearsed)
+
+
+def resolve_step(
+    loaded: LoadedStep, scope: Scope, needs: Needs | None, root: Path, candidate: Candidate | None = None
+) -> Step:
     step, origin = loaded.step, loaded.origin
 
     def texts(key: str) -> tuple[str, ...]:
@@ -46,6 +78,17 @@ def resolve_step(loaded: LoadedStep, scope: Scope, needs: Needs | None, root: Pa
         written = scope.fill(step.expect.model_dump(exclude_defaults=True, by_alias=True), origin, "expect")
         _check_texts(written, origin.at("expect"))
         expect = Expect.model_validate(written)
+    files = [_file(name, origin.at("files", i), root) for i, name in enumerate(texts("files"))]
+    if lock := scope.fill(step.lock, origin, "lock"):
+        path = origin.document.path.parent / lock
+        # `guidegen lock` has to resolve the plan before there is a lock. `check` warns of that.
+        text = _file(lock, origin.at("lock"), root).text if path.exists() else ""
+        files.append(File(LOCK_NAME, locked(text, candidate or Candidate())))
+        lock = str(path)
+    for name, measure in step.measure.items():
+        _check_texts(measure.matches, origin.at("measure", name, "matches"), "matches")
+    key = "serve" if serve else "run"
+    start = origin.document.place(*origin.keys, key, line=1)
     return Step(
         id=step.id,
         stage=step.stage,
@@ -57,14 +100,28 @@ def resolve_step(loaded: LoadedStep, scope: Scope, needs: Needs | None, root: Pa
         serve=serve,
         ready=ready,
         stop=step.stop,
-        files=tuple(_file(name, origin.at("files", i), root) for i, name in enumerate(texts("files"))),
+        files=tuple(files),
         inputs=texts("inputs"),
         outputs=tuple(_inside(path, origin.at("outputs", i)) for i, path in enumerate(texts("outputs"))),
         expect=expect,
         needs=needs,
         carry=tuple(_inside(path, origin.at("carry", i)) for i, path in enumerate(texts("carry"))),
         wheels=texts("wheels"),
+        source_lines=None if step.stop else start,
+        lock=lock,
+        project_inputs=_project_inputs(texts("inputs"), root),
+        measure=step.measure,
     )
+
+
+def _project_inputs(names: tuple[str, ...], root: Path) -> str:
+    """A plan is about the files of its project that it reads, so their contents are in its fingerprint."""
+    paths = [
+        Path(name) for name in names if name.startswith("/") and Path(name).resolve().is_relative_to(root)
+    ]
+    files = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
+    contents = [[str(file), file_digest(file)] for file in files if "__pycache__" not in file.parts]
+    return digest(contents) if paths else ""
 
 
 def _commands(text: str, origin: Origin, key: str) -> str:

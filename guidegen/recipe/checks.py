@@ -1,10 +1,13 @@
 """The schema of what a step asks of its host, its server and its output."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from guidegen.recipe.fields import Many, Scalar, Size, Strict, Variable
+
+METERED = ("cpu_seconds", "peak_memory", "output_bytes")
+"""What is measured of every step, in seconds and bytes. Lower is better."""
 
 
 class Needs(Strict):
@@ -59,6 +62,17 @@ class Ready(Strict):
         if sum(map(bool, (self.http, self.port, self.log))) != 1:
             raise ValueError("give exactly one of 'http', 'port' and 'log'")
         return self
+
+
+class Measure(Strict):
+    """A figure in a step's output. The last match counts."""
+
+    matches: str
+    """A Python regular expression with one number: its only group, or else the one number in the match."""
+    unit: Scalar = ""
+    """Such as `s` or `tokens/s`."""
+    better: Literal["lower", "higher"]
+    """Which way is an improvement."""
 
 
 class TextChecks(Strict):

@@ -10,7 +10,17 @@ from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.project import recipe_name, yaml_file
 from guidegen.recipe import limits
 from guidegen.recipe.document import Document, KeyPath, Model, load_document
-from guidegen.recipe.schema import Conditional, Entry, Option, Recipe, SharedOption, SharedSteps, Step, Use
+from guidegen.recipe.schema import (
+    Conditional,
+    Entry,
+    Option,
+    Recipe,
+    SharedEnvironment,
+    SharedOption,
+    SharedSteps,
+    Step,
+    Use,
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,8 @@ class LoadedRecipe:
     """With the shared values put in."""
     value_origins: Mapping[tuple[str, str], Origin]
     steps: tuple[LoadedStep, ...]
+    allowed: tuple[str, ...] = ()
+    """The project's patterns of variables that reach a clean shell."""
 
     @property
     def path(self) -> Path:
@@ -82,7 +94,9 @@ def load_recipe(path: Path) -> LoadedRecipe:
     steps = tuple(shared.expand(recipe.steps, origin, (), ()))
     folder = home.resolve()
     root = folder.parent if folder.name == "recipes" else folder if shared.used else path.parent.resolve()
-    return LoadedRecipe(recipe_name(path), recipe, origin, root, options, value_origins, steps)
+    listed = yaml_file(home / "shared/environment") if recipe.environment == "clean" else None
+    allowed = load_document(listed, SharedEnvironment)[0].allow if listed else ()
+    return LoadedRecipe(recipe_name(path), recipe, origin, root, options, value_origins, steps, allowed)
 
 
 class _Shared:

@@ -1,10 +1,10 @@
 """The schema of recipes, and of the options and steps that they share."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from guidegen.recipe.checks import Expect, Needs, Ready
+from guidegen.recipe.checks import METERED, Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Duration, Format, Link, Many, Name, Scalar, Stage, Strict, Variable
 
 
@@ -24,6 +24,21 @@ class Conditional(Strict):
     """Only for these selections: each option named has one of the values or tags listed. A list means any."""
     unless: Many[Condition] = ()
     """Not for these selections; written like `when`."""
+
+
+class Rehearse(Strict):
+    """What replaces a step's own keys in `verify --rehearse`."""
+
+    run: Scalar | None = None
+    """Commands that make the step's `outputs` without what can't be had. The step then loses its `needs`."""
+    files: Many[str] | None = None
+    """As for a step."""
+    expect: Expect | None = None
+    """As for a step."""
+    needs: Needs | None = None
+    """As for a step. The GPUs that the selection asks for are needed all the same."""
+    note: Scalar = ""
+    """How the rehearsal differs from the real thing, for the record and the page."""
 
 
 class Step(Conditional):
@@ -63,6 +78,13 @@ class Step(Conditional):
     """Starts the plan's second part, in a new shell and a folder that holds these files alone."""
     wheels: Many[str] = ()
     """The requirements that this step installs with pip, so that a bundle can bring them along."""
+    lock: str = ""
+    """A pip constraints file, relative to this YAML file, that `guidegen lock` writes. It is saved as
+    `constraints.txt` before the step runs, and a candidate's versions replace its lines."""
+    measure: dict[Variable, Measure] = Field(default_factory=dict)
+    """Figures to read from the step's output, by name."""
+    rehearse: Rehearse | None = None
+    """What `verify --rehearse` replaces. It is no part of the fingerprint."""
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
@@ -73,6 +95,10 @@ class Step(Conditional):
             raise ValueError("'serve' and 'ready' go together")
         if self.outputs and self.run is None:
             raise ValueError("only a 'run' step has 'outputs'")
+        if self.stop and self.rehearse and self.rehearse.run is not None:
+            raise ValueError("a 'stop' step has no commands for 'rehearse' to replace")
+        if taken := next((name for name in METERED if name in self.measure), None):
+            raise ValueError(f"'{taken}' is measured for every step; give yours another name")
         return self
 
 
@@ -89,6 +115,13 @@ Entry = Annotated[
 ]
 
 
+class Override(Conditional):
+    """Variables that a value sets for some selections, over those of every option."""
+
+    vars: Vars
+    """Template variables, such as a target's flags as one release spells them."""
+
+
 class Value(Strict):
     """One thing that a reader can choose."""
 
@@ -100,6 +133,8 @@ class Value(Strict):
     """Names under which `selections`, `when` and `unless` match this value."""
     vars: Vars = Field(default_factory=dict)
     """Template variables. They override the recipe's and those of earlier options."""
+    overrides: tuple[Override, ...] = ()
+    """Variables that override those of later options too."""
     needs: dict[Stage, Needs] = Field(default_factory=dict)
     """Needs by stage. Each joins the first step of that stage or, if it has none, of the next one."""
     pins: dict[str, Scalar] = Field(default_factory=dict)
@@ -167,6 +202,9 @@ class Recipe(Strict):
     """Markdown that opens the page."""
     vars: Vars = Field(default_factory=dict)
     """Template variables: text, lists or mappings. They may use each other."""
+    environment: Literal["inherited", "clean"] = "inherited"
+    """With `clean`, the shell gets only a short fixed list of variables, `secrets`, `needs.env`, and the
+    patterns in `recipes/shared/environment.yaml`."""
     secrets: Many[Variable] = ()
     """Variables whose values never reach a log, a record or a page."""
     ports: Many[Variable] = ()
@@ -199,6 +237,15 @@ class SharedSteps(Strict):
     """The version of this file format: 1."""
     steps: tuple[Entry, ...] = Field(min_length=1)
     """The steps, in order."""
+
+
+class SharedEnvironment(Strict):
+    """`recipes/shared/environment.yaml`."""
+
+    format: Format
+    """The version of this file format: 1."""
+    allow: Many[str]
+    """The caller's variables that reach a clean shell: names, or patterns such as `PIP_*`."""
 
 
 def json_schema() -> dict[str, Any]:

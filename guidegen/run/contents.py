@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from guidegen.run.wheels import file_digest
+from guidegen.plan.model import file_digest
 
 _CLOCK_TICK_NS = 20_000_000
 

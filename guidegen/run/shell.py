@@ -158,6 +158,11 @@ class Shell:
         """Whether some process can still write to a private output."""
         return output in self._outputs.values()
 
+    @property
+    def keeper_pid(self) -> int:
+        """All that the shell starts descends from this process."""
+        return self._keeper.pid
+
     def processes(self) -> set[int]:
         """All that the shell has started and that is still there."""
         import psutil

@@ -1,7 +1,6 @@
 """Where pip gets its wheels, told without an address or a path."""
 
 import configparser
-import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,7 +8,8 @@ from urllib.parse import unquote
 
 from guidegen.errors import BadInput
 from guidegen.evidence.record import WheelSource
-from guidegen.plan.model import Plan, digest
+from guidegen.plan.model import Candidate, Plan, digest
+from guidegen.plan.model import file_digest as file_digest
 from guidegen.plan.pins import ANY, package_name
 
 _SETTINGS = (
@@ -24,17 +24,19 @@ _SETTINGS = (
 )
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 def candidate_digest(folder: Path) -> str:
     """It changes with any wheel's bytes, so a rebuilt candidate of the same version is another candidate."""
     wheels = {path.name: file_digest(path) for path in folder.glob("*.whl")}
     if not wheels:
         raise BadInput(f"--wheels: there is no .whl file in {folder}")
     return digest(wheels)
+
+
+def candidate_of(pins: Mapping[str, str], wheels: Path | None) -> Candidate:
+    if not wheels:
+        return Candidate(pins)
+    offered = {package_name(path.name.partition("-")[0]) for path in wheels.glob("*.whl")}
+    return Candidate(pins, candidate_digest(wheels), tuple(sorted(offered)))
 
 
 def _config_files(environment: Mapping[str, str]) -> Iterator[Path]:

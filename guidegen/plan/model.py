@@ -143,6 +143,8 @@ class Plan:
     """Whether the shell gets only listed variables."""
     allowed: tuple[str, ...] = ()
     """The project's patterns on that list."""
+    unplaced: Needs | None = None
+    """What the selection needs for stages after the last step. A host without it can't pass the plan."""
     rehearses: str = ""
     """If this is a rehearsal: the fingerprint of the real plan."""
 

@@ -73,7 +73,7 @@ def _plan(
     chosen = [s for s in loaded.steps if all(applies(c, selection, options) for c, _ in s.conditions)]
     if not chosen:
         raise BadInput(at.fault(f"no step is left for {selection}"))
-    needs = _needs_by_step(chosen, [*(value.needs for value in values.values()), row.needs])
+    *needs, unplaced = _needs_by_step(chosen, [*(value.needs for value in values.values()), row.needs])
     steps, faults = [], list(_order_faults(chosen))
     for entry, extra in zip(chosen, needs, strict=True):
         try:
@@ -97,6 +97,7 @@ def _plan(
         known_failure=next((k for k in recipe.known_failures if applies(k, selection, options)), None),
         clean=recipe.environment == "clean",
         allowed=loaded.allowed,
+        unplaced=unplaced,
     )
 
 
@@ -105,16 +106,14 @@ def _part(steps: Sequence[Step]) -> Part:
 
 
 def _needs_by_step(steps: Sequence[LoadedStep], tables: Sequence[dict[Stage, Needs]]) -> list[Needs | None]:
-    """What the selection needs for each stage: at its first step, or the next stage's, or the last step."""
-    needs: list[Needs | None] = [None] * len(steps)
+    """What the selection needs for each stage: at its first step, or the next stage's, or after the last."""
+    needs: list[Needs | None] = [None] * (len(steps) + 1)
     for stage, extra in (item for table in tables for item in table.items()):
         later = (
             i for then in STAGES[STAGES.index(stage) :] for i, s in enumerate(steps) if s.step.stage == then
         )
-        index = next(later, None)
-        if index is not None or any(value for name, value in extra if name.startswith("gpu")):
-            index = len(steps) - 1 if index is None else index
-            needs[index] = joined(extra, needs[index])
+        index = next(later, len(steps))
+        needs[index] = joined(extra, needs[index])
     return needs
 
 

@@ -27,8 +27,10 @@ from guidegen.run.secrets import Redactor
 from guidegen.run.state import STATE_FUNCTION, State
 
 _TICK = 0.1
+_FIRST_TICKS = 0.02
 _BRIEF_MS = 10
 _EXIT_GRACE = 5.0
+_REPORT_STATE = f"{{ __guidegen_state >&{keeper.REPORT_FD}; __guidegen_say; }} 2>/dev/null"
 
 
 class TimedOut(Exception):
@@ -92,7 +94,7 @@ class Shell:
             f"__guidegen_secrets() {{ set -- secret{self._secrets}; "
             '[[ $* == "${__guidegen_told-}" ]] || { __guidegen_told=$*; __guidegen_say "$@"; }; }\n'
             f"{STATE_FUNCTION}\n"
-            f"trap '{{ __guidegen_state >&{keeper.REPORT_FD}; __guidegen_say; }} 2>/dev/null' EXIT"
+            f"trap '{_REPORT_STATE}' EXIT"
         )
 
     def output(self, *, private: bool, raw: bool = False) -> tuple[Output, str]:
@@ -140,6 +142,12 @@ class Shell:
         """`text` with its variables expanded."""
         return ((self.evaluate(expandable(text)) or [text])[0]) if "$" in text else text
 
+    def snapshot(self) -> State:
+        """The shell's folder, variables and functions now; as it ended, if it has."""
+        self._send(f"{_REPORT_STATE}; {{ __guidegen_say value; }} 2>/dev/null")
+        self._receive(time.monotonic() + 60)
+        return self.state or State.parse(())
+
     def export(self, variables: Mapping[str, str]) -> None:
         self._send("".join(f"export {name}={shlex.quote(value)};" for name, value in variables.items()))
 
@@ -170,16 +178,19 @@ class Shell:
         self.evaluate("")  # at the first step, the keeper may not have started the shell yet
         return {process.pid for process in psutil.Process(self._keeper.pid).children(recursive=True)}
 
-    def close(self, *, gently: bool) -> None:
-        """End the shell and all that it started. `gently` first lets it exit by itself, running its traps."""
+    def close(self, *, gently: bool) -> int:
+        """End the shell and all that it started. `gently` first lets it exit by itself, running its traps.
+
+        Returns the status of such an exit, which is 0 unless a trap failed.
+        """
+        status = 0
         try:
-            if gently:
-                self._send(
-                    f"{{ __guidegen_state >&{keeper.REPORT_FD}; __guidegen_say; }} 2>/dev/null; exit 0"
-                )
+            if gently and self._exit is None:
+                self._send(f"{_REPORT_STATE}; exit 0")
                 deadline = time.monotonic() + _EXIT_GRACE
                 while self._exit is None and time.monotonic() < deadline:
                     self._pump(_TICK)
+                status = self._exit or 0
         finally:
             os.close(self._lifeline)
             os.close(self._commands)
@@ -195,6 +206,7 @@ class Shell:
                 self._keeper.wait()
                 for pipe in self._log.path.parent.glob("*.pipe"):
                     pipe.unlink()
+        return status
 
     def _listen(self, descriptor: int, output: Output) -> None:
         self._outputs[descriptor] = output
@@ -208,12 +220,14 @@ class Shell:
 
     def _receive(self, deadline: float) -> list[str] | None:
         """The shell's next message, or None if it has ended."""
+        started = time.monotonic()
         while not self._messages:
             if self._exit is not None:
                 return None
-            if (left := deadline - time.monotonic()) <= 0:
+            if (now := time.monotonic()) >= deadline:
                 raise TimedOut
-            self.idle(min(left, _TICK))
+            # The watcher may be a meter, which must not miss a short step.
+            self.idle(min(deadline - now, _FIRST_TICKS if now - started < 1 else _TICK))
         return self._messages.popleft()
 
     def _drain(self) -> None:

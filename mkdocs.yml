@@ -1,5 +1,6 @@
-# `guidegen render` writes the theme's settings and the navigation into the inherited file. Keys here override them.
-INHERIT: docs/.mkdocs.yml
+# `guidegen render` writes the theme's settings and the navigation into docs/.mkdocs.yml. Keys here override them.
+# On a new clone that file is missing, and the error quotes this path: hence the detour.
+INHERIT: docs/FIRST RUN guidegen render/../.mkdocs.yml
 site_name: SHARK guide
 site_description: Serve Llama, SDXL and FLUX.1 with AMD's SHARK stack, with commands that are tested.
 # Only the page for "not found" and the site map need the address; every other link is relative.

@@ -47,5 +47,5 @@ def command(check: bool) -> None:
     if not config:
         (project.root / "mkdocs.yml").write_text(_STARTER, encoding="utf-8")
         click.echo("Wrote mkdocs.yml, which is yours to edit. `mkdocs serve` shows the guide.")
-    elif SETTINGS.encode() not in config.read_bytes():
+    elif b".mkdocs.yml" not in config.read_bytes():
         click.echo(f"{config.name} lacks the line `INHERIT: {SETTINGS}`, which the pages rely on.", err=True)

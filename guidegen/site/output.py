@@ -62,7 +62,7 @@ class Update:
 
 def _marked(head: bytes) -> bool:
     """The mark opens a comment on one of the first lines. A page that only speaks of it is not marked."""
-    openings = tuple(f"{comment} {MARK}".encode() for comment in ("<!--", "/*", "#"))
+    openings = tuple(f"{comment}{MARK}".encode() for comment in ("<!-- ", "/* ", "# ", ' "$comment": "'))
     return any(line.startswith(openings) for line in head.split(b"\n", 8)[:8])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from guidegen.site.markdown import span
+from guidegen.site.output import MARK
 
 Schema = Mapping[str, Any]
 
@@ -87,4 +88,4 @@ def _kind(schema: Any) -> str:
 
 
 def schema_file(schema: Schema) -> str:
-    return json.dumps(schema, indent=1) + "\n"
+    return json.dumps({"$comment": f"{MARK}.", **schema}, indent=1) + "\n"

@@ -30,9 +30,6 @@ selections:
     needs: {<<: *gpu-for-8b, export: {memory: 48GB}}
   # Stand-ins. The home page starts with the first.
   - of: {release: llama-extras, model: smollm2-135m, target: [cpu, instinct, radeon]}
-  - of: {release: large-stack, model: smollm2-135m, target: cpu}
-    # One copy out of the cache takes 64 KiB, twice the default limit.
-    vars: {compile_flags: [--iree-llvmcpu-stack-allocation-limit=65536]}
   - of: {release: [llama, llama-smoke], model: smollm2-135m, target: cpu}
   - of: {release: [llama, llama-early], model: llama-8b-twin, target: instinct}
   - of: {release: llama-extras, model: llama-8b-twin, target: [radeon, cpu]}
@@ -126,6 +123,7 @@ steps:
     outputs: [model.irpa]
 
   - use: llama-build
+  - use: load
   - use: see-gpu
   - use: llama-reference
 

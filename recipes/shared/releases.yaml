@@ -1,12 +1,12 @@
 # Each release of the stack; the first is the default. Recipes select releases by tag, so a new one is added
 # here alone.
 #
+#   newest              what is offered on one release only is offered on this one
 #   llama               Llama 3.1 is exported, compiled and served as the current guide has it
 #   llama-early         the same with the first guide's flags and its plain-text reply
 #   llama-mxfp4         Llama 3.1 405B runs in MXFP4 on one GPU
 #   llama-extras        the shape twins, the toy and further GPUs are tried
 #   llama-smoke         only the smallest Llama on the CPU is offered
-#   large-stack         Llama compiled for the CPU needs more than IREE's default limit of stack
 #   replicas, tensor-parallel, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda
 #                       that flow is offered
 #
@@ -14,6 +14,31 @@
 format: 1
 title: Release
 values:
+  3.9.0:
+    text: >-
+      From this release on, sharktank's package and modules are named `amdsharktank`. Compiling Llama for the
+      CPU can stop at `exceeded stack allocation limit`, so those steps raise the limit.
+    tags:
+      [newest, llama, llama-mxfp4, llama-extras, replicas, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda]
+    vars: {sharktank: amdsharktank}
+    overrides:
+      # One copy out of the cache takes 64 KiB, twice the default limit.
+      - &large-stack {when: {target: cpu}, vars: {llm_flags: [--iree-llvmcpu-stack-allocation-limit=65536]}}
+    pins:
+      amdsharktank: 3.9.0
+      shortfin[apps]: 3.9.0
+      iree-base-compiler: 3.9.0
+      iree-base-runtime: 3.9.0
+      iree-turbine: 3.9.0
+      # Imported, but declared by none of the above.
+      wave-lang: 3.9.0
+      torch: 2.13.0
+      diffusers: 0.39.0
+    needs: {install: {download: 4GB, disk: 8GB}}
+    links:
+      Upstream's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
+      Upstream's developer guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/developer_guide.md
+
   3.8.0:
     tags:
       [llama, llama-mxfp4, llama-extras, replicas, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda]
@@ -24,7 +49,6 @@ values:
       iree-base-compiler: 3.8.0
       iree-base-runtime: 3.8.0
       iree-turbine: 3.8.0
-      # Imported, but declared by none of the above.
       wave-lang: 3.8.0
       torch: 2.13.0
       diffusers: 0.39.0
@@ -32,25 +56,6 @@ values:
     links:
       Upstream's user guide: https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/user_guide.md
       Upstream's developer guide: https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/developer_guide.md
-
-  3.9.0:
-    text: >-
-      From this release on, sharktank's package and modules are named `amdsharktank`. Compiling Llama for the
-      CPU can stop at `exceeded stack allocation limit`, so those steps raise the limit.
-    tags: [llama, large-stack]
-    vars: {sharktank: amdsharktank}
-    pins:
-      amdsharktank: 3.9.0
-      shortfin[apps]: 3.9.0
-      iree-base-compiler: 3.9.0
-      iree-base-runtime: 3.9.0
-      iree-turbine: 3.9.0
-      wave-lang: 3.9.0
-      torch: 2.13.0
-    needs: {install: {download: 4GB, disk: 8GB}}
-    links:
-      Upstream's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
-      Upstream's developer guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/developer_guide.md
 
   3.6.0:
     text: The last release with tensor parallelism.
@@ -89,8 +94,9 @@ values:
   nightly:
     title: Nightly
     text: The newest builds from the vendors' own pages. They change every day, so they can break any day.
-    tags: [llama-smoke, large-stack]
+    tags: [llama-smoke]
     on_request: true
+    overrides: [*large-stack]
     vars:
       sharktank: amdsharktank
       pip_flags:

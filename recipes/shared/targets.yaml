@@ -49,6 +49,26 @@ values:
       serve_device: hip
     needs: {run: {gpu: gfx950}}
 
+  gfx90a:
+    title: AMD MI210 or MI250 (gfx90a)
+    tags: [amd, further-cards]
+    vars:
+      iree_device: hip
+      target_flags: [--iree-hip-target=gfx90a]
+      llm_flags: *amd-llm-flags
+      serve_device: hip
+    needs: {run: {gpu: gfx90a}}
+
+  gfx1201:
+    title: AMD RX 9070 or AI PRO R9700 (gfx1201)
+    tags: [amd, further-cards]
+    vars:
+      iree_device: hip
+      target_flags: [--iree-hip-target=gfx1201]
+      llm_flags: *amd-llm-flags
+      serve_device: hip
+    needs: {run: {gpu: gfx1201}}
+
   cuda:
     title: NVIDIA GPU (sm_80 or later)
     text: shortfin has no CUDA device, so a model compiled for it is run through IREE's runtime.

@@ -13,9 +13,10 @@ steps:
 
       On Linux, PyPI's `torch` is a CUDA build of several GB. These steps only trace models on the CPU, so
       PyTorch's own CPU build will do: add `--extra-index-url https://download.pytorch.org/whl/cpu`.
+    lock: ../locks/{{ release }}.txt
     run: |
       python3 -m venv .venv
-      .venv/bin/python -m pip install \
+      .venv/bin/python -m pip install -c constraints.txt \
         {{ pins | lines }}
     wheels: "{{ pins }}"
     outputs: [.venv]

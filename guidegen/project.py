@@ -6,6 +6,7 @@ from pathlib import Path
 from guidegen.errors import BadInput, near_miss
 
 YAML_SUFFIXES = (".yaml", ".yml")
+GUIDE_SUFFIXES = (".md", ".markdown")
 
 
 def shipped_recipes() -> Path:
@@ -21,6 +22,16 @@ def yaml_file(stem: Path) -> Path | None:
 
 def recipe_name(path: Path) -> str:
     return path.absolute().parent.name if path.stem == "recipe" else path.stem
+
+
+def repository_of(path: Path) -> Path:
+    """The top of the git repository that holds a file, or else of the project, or else its own folder."""
+    folders = path.resolve().parents
+    tops = (folder for folder in folders if (folder / ".git").exists())
+    near = (
+        f for f in folders[:3] if any((f / n).exists() for n in ("pyproject.toml", "mkdocs.yml", "recipes"))
+    )
+    return next(tops, None) or next(near, folders[0])
 
 
 def recipes_in(folder: Path) -> dict[str, Path]:

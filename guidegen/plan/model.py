@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from guidegen.errors import Place
 from guidegen.plan import frozen
 from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
 from guidegen.recipe.schema import KnownFailure, Value
-
-Kind = Literal["run", "serve", "stop"]
+from guidegen.recipe.step import Kind as Kind
 
 
 def digest(data: Any) -> str:
@@ -35,13 +34,30 @@ class File:
 
 
 @dataclass(frozen=True)
+class Exchange:
+    """What is typed at one prompt of a session, as bash, and the lines that it must print."""
+
+    commands: str
+    prints: str = ""
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The repository that a plan runs in a copy of."""
+
+    root: Path
+    start: str
+    """The folder of it that the first step starts in."""
+
+
+@dataclass(frozen=True)
 class Step:
     id: str
     stage: Stage
     title: str
     text: str
     commands: str
-    """What is shown and run, with no last newline. For a server: its start and its wait, or its stop."""
+    """The bash that is run, with no last newline. For a server: its start and its wait, or its stop."""
     place: Place
     timeout: float
     serve: str | None = None
@@ -57,7 +73,7 @@ class Step:
     wheels: tuple[str, ...] = ()
     kind: Kind = "run"
     source: str = ""
-    """The author's own commands, which `commands` may wrap. A `stop` has none."""
+    """The author's own block, which `commands` may wrap. A `stop` has none, nor has prose."""
     source_lines: Place | None = None
     """Where `source` starts, if its lines are those of the file."""
     lock: str = ""
@@ -71,6 +87,23 @@ class Step:
     """In a rehearsal: its commands are not the page's."""
     note: str = ""
     """In a rehearsal: how it differs."""
+    language: str = "bash"
+    """Of `source`."""
+    path: str = ""
+    """Where a `file` step saves its `source`."""
+    exchanges: tuple[Exchange, ...] = ()
+    """A session's `commands`, prompt by prompt."""
+    prints: str = ""
+    sample: str = ""
+    reason: str = ""
+    """Why a `show` step is not run."""
+    unverified: bool = False
+    """A `show` step with commands that the reader needs: the plan is `partial` at best."""
+    may_fail: bool = False
+    always: bool = False
+    retries: int = 0
+    in_guide: bool = False
+    """It is a block of a Markdown guide, and `place` is its opening fence."""
 
     def __post_init__(self) -> None:
         if self.kind == "run":  # a bundle of format 1 need not say
@@ -79,11 +112,25 @@ class Step:
             object.__setattr__(self, "source", self.serve or self.commands)
 
     @property
+    def runs(self) -> bool:
+        """Prose and a block that is only shown have no `commands`."""
+        return self.kind not in ("prose", "show")
+
+    @property
+    def label(self) -> str:
+        """What names the step to people: its id, or `guide.md:12`."""
+        return f"{self.place.file}:{self.place.line}" if self.in_guide else self.id
+
+    @property
     def action(self) -> list[Any]:
         """All that decides what this step does, as plain data."""
         commands = frozen.stop(self.stop) if self.stop else self.commands
         if self.serve and self.ready:
             commands = frozen.start(self.id, self.serve, self.ready, self.timeout)
+        elif not self.runs:
+            commands = self.kind
+        elif self.kind not in ("run", "stop") or self.may_fail or self.retries:  # not the wrapper's text
+            commands = json.dumps([self.kind, self.source, self.path, self.may_fail, self.retries])
         action = [commands, [[f.name, f.text] for f in self.files], self.inputs, self.outputs, self.carry]
         return [*action, self.project_inputs] if self.project_inputs else action
 
@@ -96,7 +143,8 @@ class Step:
         checks = self.expect.model_dump(exclude_defaults=True, by_alias=True) if self.expect else {}
         if self.needs and self.needs.gpu_count:
             checks["gpus"] = [self.needs.gpu, self.needs.gpu_count]
-        return checks
+        added = {"prints": self.prints, "unverified": self.unverified, "always": self.always}
+        return checks | {key: value for key, value in added.items() if value}
 
 
 @dataclass(frozen=True)
@@ -145,6 +193,11 @@ class Plan:
     """The project's patterns on that list."""
     unplaced: Needs | None = None
     """What the selection needs for stages after the last step. A host without it can't pass the plan."""
+    detects_servers: bool = False
+    scratch: bool = False
+    checkout: Checkout | None = None
+    opening: str = ""
+    """Bash that each part's shell runs before its first step."""
     rehearses: str = ""
     """If this is a rehearsal: the fingerprint of the real plan."""
 
@@ -159,6 +212,8 @@ class Plan:
         data: list[Any] = [steps, closings, dict(self.pins), self.candidate.wheels, sorted(self.ports)]
         if self.clean:  # each is added only where it is used, so that no stored record lapses
             data.append("clean")
+        if self.detects_servers or self.scratch or self.checkout:
+            data.append([self.detects_servers, self.scratch, self.checkout and self.checkout.start])
         if self.rehearses:
             keys = [[s.note, s.needs.model_dump() if s.needs and s.replaced else None] for s in self.steps]
             data += [self.rehearses, keys]

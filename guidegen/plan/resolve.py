@@ -5,10 +5,12 @@ from typing import Any
 
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.plan import pins, serving
-from guidegen.plan.model import Candidate, Part, Plan, Step
+from guidegen.plan.model import Candidate, Checkout, Part, Plan, Step
+from guidegen.plan.opening import opening
 from guidegen.plan.scope import Scope
 from guidegen.plan.selections import Selection, applies, condition_faults, selections_of
 from guidegen.plan.steps import joined, resolve_step, with_rehearsal
+from guidegen.project import repository_of
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.fields import STAGES, Stage
 from guidegen.recipe.load import LoadedRecipe, LoadedStep, Origin
@@ -68,7 +70,7 @@ def _plan(
         raise BadInput(
             written[taken][1].fault(f"the name '{taken}' is taken by an option or the pins", key=True)
         )
-    scope = Scope(fixed, written)
+    scope = Scope(fixed, written, recipe.templates)
 
     chosen = [s for s in loaded.steps if all(applies(c, selection, options) for c, _ in s.conditions)]
     if not chosen:
@@ -98,7 +100,21 @@ def _plan(
         clean=recipe.environment == "clean",
         allowed=loaded.allowed,
         unplaced=unplaced,
+        detects_servers=recipe.servers == "detected",
+        scratch=recipe.scratch,
+        checkout=_checkout(loaded),
+        opening=opening(steps, scratch=recipe.scratch),
     )
+
+
+def _checkout(loaded: LoadedRecipe) -> Checkout | None:
+    if (start := loaded.recipe.checkout) is None:
+        return None
+    root = repository_of(loaded.path)
+    folder = (root / start).resolve()
+    if not folder.is_dir() or not folder.is_relative_to(root):
+        raise BadInput(loaded.origin.at("checkout").fault(f"'{start}' is not a folder of {root}"))
+    return Checkout(root, str(folder.relative_to(root)))
 
 
 def _part(steps: Sequence[Step]) -> Part:
@@ -110,7 +126,10 @@ def _needs_by_step(steps: Sequence[LoadedStep], tables: Sequence[dict[Stage, Nee
     needs: list[Needs | None] = [None] * (len(steps) + 1)
     for stage, extra in (item for table in tables for item in table.items()):
         later = (
-            i for then in STAGES[STAGES.index(stage) :] for i, s in enumerate(steps) if s.step.stage == then
+            i
+            for then in STAGES[STAGES.index(stage) :]
+            for i, s in enumerate(steps)
+            if s.step.stage == then and s.step.kind not in ("prose", "show")
         )
         index = next(later, len(steps))
         needs[index] = joined(extra, needs[index])

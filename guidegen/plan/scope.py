@@ -10,7 +10,10 @@ from guidegen.recipe.load import Origin
 
 
 class Scope:
-    def __init__(self, fixed: Mapping[str, Any], written: Mapping[str, tuple[Any, Origin]]) -> None:
+    def __init__(
+        self, fixed: Mapping[str, Any], written: Mapping[str, tuple[Any, Origin]], templates: bool = True
+    ) -> None:
+        self._templates = templates
         self._known = dict(fixed)
         self._written = written
         self._trail: list[str] = []
@@ -19,7 +22,8 @@ class Scope:
     def fill(self, value: Any, origin: Origin, *keys: str | int) -> Any:
         """`value`, written at `keys` below `origin`, with each template in it filled in."""
         if isinstance(value, str):
-            return self._render(value, origin.at(*keys)) if "{{" in value or "{% " in value else value
+            is_template = self._templates and ("{{" in value or "{% " in value)
+            return self._render(value, origin.at(*keys)) if is_template else value
         if isinstance(value, dict):
             return {key: self.fill(item, origin, *keys, key) for key, item in value.items()}
         if isinstance(value, list | tuple):

@@ -6,10 +6,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from guidegen.errors import BadInput
-from guidegen.plan import serving
+from guidegen.plan.kinds import with_commands
 from guidegen.plan.lock import LOCK_NAME, locked
 from guidegen.plan.model import Candidate, File, Step, digest, file_digest
 from guidegen.plan.scope import Scope
+from guidegen.project import GUIDE_SUFFIXES
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.load import LoadedStep, Origin
@@ -63,17 +64,15 @@ def resolve_step(
         return filled
 
     timeout = step.timeout or (READY_TIMEOUT if step.serve else RUN_TIMEOUT)
-    serve = ready = expect = None
-    if step.stop:
-        commands = serving.stop(step.stop)
-    elif step.ready:
-        serve = _commands(scope.fill(step.serve, origin, "serve"), origin, "serve")
+    ready = expect = None
+    key = "content" if step.kind == "file" else step.kind
+    source = (
+        "" if key in ("stop", "prose") else _block(scope.fill(getattr(step, key), origin, key), origin, key)
+    )
+    if step.ready:
         written = scope.fill(step.ready.model_dump(exclude_none=True), origin, "ready")
         _check_texts(written, origin.at("ready"))
         ready = Ready.model_validate(written)
-        commands = serving.start(step.id, serve, ready, timeout)
-    else:
-        commands = _commands(scope.fill(step.run, origin, "run"), origin, "run")
     if step.expect:
         written = scope.fill(step.expect.model_dump(exclude_defaults=True, by_alias=True), origin, "expect")
         _check_texts(written, origin.at("expect"))
@@ -87,17 +86,15 @@ def resolve_step(
         lock = str(path)
     for name, measure in step.measure.items():
         _check_texts(measure.matches, origin.at("measure", name, "matches"), "matches")
-    key = "serve" if serve else "run"
-    start = origin.document.place(*origin.keys, key, line=1)
-    return Step(
+    resolved = Step(
         id=step.id,
         stage=step.stage,
         title=scope.fill(step.title, origin, "title"),
         text=scope.fill(step.text, origin, "text"),
-        commands=commands,
+        commands="",
         place=origin.document.place(*origin.keys),
         timeout=timeout,
-        serve=serve,
+        serve=source if ready else None,
         ready=ready,
         stop=step.stop,
         files=tuple(files),
@@ -107,11 +104,26 @@ def resolve_step(
         needs=needs,
         carry=tuple(_inside(path, origin.at("carry", i)) for i, path in enumerate(texts("carry"))),
         wheels=texts("wheels"),
-        source_lines=None if step.stop else start,
+        kind=step.kind,
+        source=source,
+        source_lines=origin.document.place(*origin.keys, key, line=1) if source else None,
         lock=lock,
         project_inputs=_project_inputs(texts("inputs"), root),
         measure=step.measure,
+        language=step.language,
+        path=scope.fill(step.file or "", origin, "file"),
+        prints=scope.fill(step.prints, origin, "prints").strip("\n"),
+        sample=scope.fill(step.sample, origin, "sample").strip("\n"),
+        reason=scope.fill(step.reason, origin, "reason"),
+        unverified=step.unverified,
+        may_fail=step.may_fail,
+        always=step.always,
+        retries=step.retries,
+        in_guide=origin.document.path.suffix.lower() in GUIDE_SUFFIXES,
     )
+    if step.file is not None:
+        _inside(resolved.path, origin.at("file"))
+    return with_commands(resolved)
 
 
 def _project_inputs(names: tuple[str, ...], root: Path) -> str:
@@ -124,15 +136,15 @@ def _project_inputs(names: tuple[str, ...], root: Path) -> str:
     return digest(contents) if paths else ""
 
 
-def _commands(text: str, origin: Origin, key: str) -> str:
-    if not text.strip():
+def _block(text: str, origin: Origin, key: str) -> str:
+    if not text.strip() and key not in ("content", "show"):
         raise BadInput(origin.at(key).fault(f"'{key}' has no commands"))
     if found := _UNSHOWABLE.search(text):
         message = (
             f"the control character {found[0]!r} can't be shown on a page; write it in bash's $'...' form"
         )
         raise BadInput(origin.at(key).fault(message))
-    return text.strip("\n")
+    return text.removesuffix("\n") if key == "content" else text.strip("\n")
 
 
 def _inside(path: str, origin: Origin) -> str:

@@ -1,11 +1,14 @@
 """The schema of recipes, and of the options and steps that they share."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
-from guidegen.recipe.checks import METERED, Expect, Measure, Needs, Ready
-from guidegen.recipe.fields import Duration, Format, Link, Many, Name, Scalar, Stage, Strict, Variable
+from guidegen.recipe.checks import Needs
+from guidegen.recipe.fields import Format, Link, Many, Name, Scalar, Stage, Strict, Variable
+from guidegen.recipe.step import Condition as Condition
+from guidegen.recipe.step import Conditional as Conditional
+from guidegen.recipe.step import Step as Step
 
 
 def _shallow(value: Any) -> Any:
@@ -16,90 +19,6 @@ def _shallow(value: Any) -> Any:
 
 
 Vars = dict[Variable, Annotated[Any, AfterValidator(_shallow)]]
-Condition = dict[str, Many[Scalar]]
-
-
-class Conditional(Strict):
-    when: Many[Condition] = ()
-    """Only for these selections: each option named has one of the values or tags listed. A list means any."""
-    unless: Many[Condition] = ()
-    """Not for these selections; written like `when`."""
-
-
-class Rehearse(Strict):
-    """What replaces a step's own keys in `verify --rehearse`."""
-
-    run: Scalar | None = None
-    """Commands that make the step's `outputs` without what can't be had. The step then loses its `needs`."""
-    files: Many[str] | None = None
-    """As for a step."""
-    expect: Expect | None = None
-    """As for a step."""
-    needs: Needs | None = None
-    """As for a step. The GPUs that the selection asks for are needed all the same."""
-    note: Scalar = ""
-    """How the rehearsal differs from the real thing, for the record and the page."""
-
-
-class Step(Conditional):
-    """One block of commands. It has exactly one of `run`, `serve` and `stop`."""
-
-    id: Name
-    """Unique in each plan. Steps that `when` keeps apart may share one."""
-    stage: Stage
-    """Which part of the flow this is."""
-    title: Scalar = ""
-    """The heading on the page."""
-    text: Scalar = ""
-    """Markdown for the reader."""
-    run: Scalar | None = None
-    """Bash commands."""
-    serve: Scalar | None = None
-    """Bash commands that start a server and stay in the foreground."""
-    ready: Ready | None = None
-    """How to tell that the `serve` step's server has started."""
-    stop: Name | None = None
-    """The id of the `serve` step to stop."""
-    files: Many[str] = ()
-    """Text files that the reader downloads, relative to this YAML file. Each is saved under its own name
-    in the current folder before the step runs."""
-    inputs: Many[str] = ()
-    """Files or folders whose contents decide reuse: absolute, or relative to the plan's folder. Shell
-    variables are expanded."""
-    outputs: Many[str] = ()
-    """What the step makes, relative to the plan's folder. It then runs in a subshell, and can be reused."""
-    expect: Expect | None = None
-    """Checks on the step's output."""
-    needs: Needs | None = None
-    """What the host must have."""
-    timeout: Duration | None = None
-    """The time limit: 30m, or 5m for a server to be ready."""
-    carry: Many[str] = ()
-    """Starts the plan's second part, in a new shell and a folder that holds these files alone."""
-    wheels: Many[str] = ()
-    """The requirements that this step installs with pip, so that a bundle can bring them along."""
-    lock: str = ""
-    """A pip constraints file, relative to this YAML file, that `guidegen lock` writes. It is saved as
-    `constraints.txt` before the step runs, and a candidate's versions replace its lines."""
-    measure: dict[Variable, Measure] = Field(default_factory=dict)
-    """Figures to read from the step's output, by name."""
-    rehearse: Rehearse | None = None
-    """What `verify --rehearse` replaces. It is no part of the fingerprint."""
-
-    @model_validator(mode="after")
-    def _one_action(self) -> Self:
-        actions = [action for action in (self.run, self.serve, self.stop) if action is not None]
-        if len(actions) != 1:
-            raise ValueError("a step has exactly one of 'run', 'serve' and 'stop'")
-        if (self.serve is None) != (self.ready is None):
-            raise ValueError("'serve' and 'ready' go together")
-        if self.outputs and self.run is None:
-            raise ValueError("only a 'run' step has 'outputs'")
-        if self.stop and self.rehearse and self.rehearse.run is not None:
-            raise ValueError("a 'stop' step has no commands for 'rehearse' to replace")
-        if taken := next((name for name in METERED if name in self.measure), None):
-            raise ValueError(f"'{taken}' is measured for every step; give yours another name")
-        return self
 
 
 class Use(Conditional):
@@ -205,6 +124,14 @@ class Recipe(Strict):
     environment: Literal["inherited", "clean"] = "inherited"
     """With `clean`, the shell gets only a short fixed list of variables, `secrets`, `needs.env`, and the
     patterns in `recipes/shared/environment.yaml`."""
+    templates: bool = True
+    """With `false`, `{{` and `{% ` are ordinary text."""
+    servers: Literal["declared", "detected"] = "declared"
+    """With `detected`, any step that goes on listening is a server, in the foreground or after `&`."""
+    scratch: bool = False
+    """Give the shell a home folder and a Python environment of its own, so that installs change nothing."""
+    checkout: str | None = None
+    """Start in a copy of the repository that holds this file, in this folder of it: `.` is its top."""
     secrets: Many[Variable] = ()
     """Variables whose values never reach a log, a record or a page."""
     ports: Many[Variable] = ()

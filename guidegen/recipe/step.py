@@ -1,0 +1,150 @@
+"""The schema of a step."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from guidegen.recipe.checks import METERED, Expect, Measure, Needs, Ready
+from guidegen.recipe.fields import Duration, Many, Name, Scalar, Stage, Strict, Variable
+
+Condition = dict[str, Many[Scalar]]
+Kind = Literal["run", "serve", "stop", "python", "session", "file", "show", "prose"]
+
+_ACTIONS: tuple[Kind, ...] = ("run", "serve", "stop", "python", "session", "file", "show")
+_COMMANDS = ("run", "serve", "stop", "python", "session", "file")
+_ONLY_ON = {
+    "outputs": ("run",),
+    "retries": ("run",),
+    "always": ("run", "python", "session"),
+    "may_fail": ("run", "python", "session"),
+    "prints": ("run", "python"),
+    "sample": ("run", "python"),
+    "language": ("file", "show"),
+    "reason": ("show",),
+    "unverified": ("show",),
+    **dict.fromkeys(
+        ("files", "inputs", "expect", "needs", "carry", "wheels", "lock", "measure", "rehearse"), _COMMANDS
+    ),
+}
+
+
+class Conditional(Strict):
+    when: Many[Condition] = ()
+    """Only for these selections: each option named has one of the values or tags listed. A list means any."""
+    unless: Many[Condition] = ()
+    """Not for these selections; written like `when`."""
+
+
+class Rehearse(Strict):
+    """What replaces a step's own keys in `verify --rehearse`."""
+
+    run: Scalar | None = None
+    """Commands that make the step's `outputs` without what can't be had. The step then loses its `needs`."""
+    files: Many[str] | None = None
+    """As for a step."""
+    expect: Expect | None = None
+    """As for a step."""
+    needs: Needs | None = None
+    """As for a step. The GPUs that the selection asks for are needed all the same."""
+    note: Scalar = ""
+    """How the rehearsal differs from the real thing, for the record and the page."""
+
+
+class Step(Conditional):
+    """One block: `run`, `serve`, `stop`, `python`, `session`, `file` or `show`; or else `text` alone."""
+
+    id: Name
+    """Unique in each plan. Steps that `when` keeps apart may share one."""
+    stage: Stage = "run"
+    """Which part of the flow this is."""
+    title: Scalar = ""
+    """The heading on the page."""
+    text: Scalar = ""
+    """Markdown for the reader."""
+    run: Scalar | None = None
+    """Bash commands."""
+    serve: Scalar | None = None
+    """Bash commands that start a server and stay in the foreground."""
+    ready: Ready | None = None
+    """How to tell that the `serve` step's server has started."""
+    stop: Name | None = None
+    """The id of the `serve` step to stop."""
+    python: Scalar | None = None
+    """Python code. A plan's `python` steps share one interpreter: the shell's `python3`, in its folder."""
+    session: Scalar | None = None
+    """Commands after `$ ` or `>>> `, each followed by lines that it must print, as in `prints`."""
+    file: Scalar | None = None
+    """The name of a file that the reader saves `content` in, relative to the current folder."""
+    content: Scalar | None = None
+    """The text of the `file`."""
+    show: Scalar | None = None
+    """A block that is shown, marked as not run."""
+    language: Scalar = ""
+    """How to colour `show` or `content`."""
+    reason: Scalar = ""
+    """Why the `show` block is not run."""
+    unverified: bool = False
+    """The `show` block holds commands that the reader needs, so the plan is `partial` at best."""
+    prints: Scalar = ""
+    """Output that is shown to the reader. Each line must appear, in this order; `...` stands for any text."""
+    sample: Scalar = ""
+    """Output that is shown as an example. A difference is noted, and is no failure."""
+    may_fail: bool = False
+    """The exit status does not count, as for an error that is shown on purpose."""
+    always: bool = False
+    """Clean-up: it runs even if an earlier step has failed or was skipped."""
+    retries: int = Field(0, ge=0, le=10)
+    """How many more times to try commands that fail, such as a download. They then run in a subshell."""
+    files: Many[str] = ()
+    """Text files that the reader downloads, relative to this YAML file. Each is saved under its own name
+    in the current folder before the step runs."""
+    inputs: Many[str] = ()
+    """Files or folders whose contents decide reuse: absolute, or relative to the plan's folder. Shell
+    variables are expanded."""
+    outputs: Many[str] = ()
+    """What the step makes, relative to the plan's folder. It then runs in a subshell, and can be reused."""
+    expect: Expect | None = None
+    """Checks on the step's output."""
+    needs: Needs | None = None
+    """What the host must have."""
+    timeout: Duration | None = None
+    """The time limit: 30m, or 5m for a server to be ready."""
+    carry: Many[str] = ()
+    """Starts the plan's second part, in a new shell and a folder that holds these files alone."""
+    wheels: Many[str] = ()
+    """The requirements that this step installs with pip, so that a bundle can bring them along."""
+    lock: str = ""
+    """A pip constraints file, relative to this YAML file, that `guidegen lock` writes. It is saved as
+    `constraints.txt` before the step runs, and a candidate's versions replace its lines."""
+    measure: dict[Variable, Measure] = Field(default_factory=dict)
+    """Figures to read from the step's output, by name."""
+    rehearse: Rehearse | None = None
+    """What `verify --rehearse` replaces. It is no part of the fingerprint."""
+
+    @property
+    def kind(self) -> Kind:
+        return next((kind for kind in _ACTIONS if getattr(self, kind) is not None), "prose")
+
+    @model_validator(mode="after")
+    def _one_action(self) -> Self:
+        actions = sum(getattr(self, kind) is not None for kind in _ACTIONS)
+        if actions > 1 or not (actions or self.text):
+            raise ValueError(
+                "a step has exactly one of 'run', 'serve', 'stop', 'python', 'session', 'file' and 'show', "
+                "or else 'text' alone"
+            )
+        for first, second in (("serve", "ready"), ("file", "content")):
+            if (getattr(self, first) is None) != (getattr(self, second) is None):
+                raise ValueError(f"'{first}' and '{second}' go together")
+        for key, kinds in _ONLY_ON.items():
+            if getattr(self, key) and self.kind not in kinds:
+                raise ValueError(f"only a {' or '.join(map(repr, kinds))} step has '{key}'")
+        if self.always and (self.outputs or self.carry):
+            raise ValueError("a step that runs 'always' has no 'outputs' and no 'carry'")
+        if self.rehearse and self.rehearse.run is not None and self.kind in ("python", "session", "file"):
+            raise ValueError(f"'rehearse' can't replace the commands of a '{self.kind}' step")
+        if self.stop and self.rehearse and self.rehearse.run is not None:
+            raise ValueError("a 'stop' step has no commands for 'rehearse' to replace")
+        if taken := next((name for name in METERED if name in self.measure), None):
+            raise ValueError(f"'{taken}' is measured for every step; give yours another name")
+        return self

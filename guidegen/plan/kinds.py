@@ -24,14 +24,14 @@ _NO_ERROR = re.compile(
 )
 
 
-def _here_document(text: str, end: str) -> str:
+def here_document(text: str, end: str) -> str:
     while end in text:
         end += "_"
     return f"<<'{end}'\n{text}{end}"
 
 
 def _python_commands(code: str, mode: str = "") -> str:
-    return f"{PYTHON}{mode} " + _here_document(code + "\n", "END_OF_PYTHON")
+    return f"{PYTHON}{mode} " + here_document(code + "\n", "END_OF_PYTHON")
 
 
 def _tolerated(commands: str) -> str:
@@ -102,7 +102,7 @@ def _session(step: Step) -> Step:
 def _file(step: Step) -> Step:
     folder = posixpath.dirname(step.path)
     make = f"mkdir -p -- {shlex.quote(folder)}\n" if folder else ""
-    text = _here_document(step.source + "\n" if step.source else "", "END_OF_FILE")
+    text = here_document(step.source + "\n" if step.source else "", "END_OF_FILE")
     return replace(step, commands=f"{make}cat >| {shlex.quote(step.path)} {text}")
 
 

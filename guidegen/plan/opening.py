@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from guidegen.plan.kinds import PYTHON
-from guidegen.plan.model import Step
+from guidegen.plan.model import Checkout, Step
 
 # The runner sets the first variable, and the standalone script the second.
 _FOLDER = """\
@@ -55,7 +55,7 @@ _INTERPRETER = """\
 }}"""
 
 
-def opening(steps: Sequence[Step], *, scratch: bool) -> str:
+def opening(steps: Sequence[Step], *, scratch: bool, checkout: Checkout | None) -> str:
     commands = "\n".join(step.commands for step in steps)
     pieces = []
     if scratch:
@@ -65,6 +65,8 @@ def opening(steps: Sequence[Step], *, scratch: bool) -> str:
     if any(step.language in ("python", "pycon", "console") and PYTHON in step.commands for step in steps):
         program = Path(__file__).with_name("interpreter.py").read_text(encoding="utf-8")
         pieces.append(_INTERPRETER.format(name=PYTHON, program=shlex.quote(program)))
+    if checkout and checkout.start != ".":
+        pieces.append(f"cd -- {shlex.quote(checkout.start)}")
     return "\n".join([_FOLDER, *pieces]) if pieces else ""
 
 

@@ -102,8 +102,8 @@ def _plan(
         unplaced=unplaced,
         detects_servers=recipe.servers == "detected",
         scratch=recipe.scratch,
-        checkout=_checkout(loaded),
-        opening=opening(steps, scratch=recipe.scratch),
+        checkout=(checkout := _checkout(loaded)),
+        opening=opening(steps, scratch=recipe.scratch, checkout=checkout),
     )
 
 

@@ -16,3 +16,9 @@ PLANS = 2_000
 """In one recipe."""
 RECIPE_STEPS = 200_000
 """Plans times steps, in one recipe."""
+GUIDE_BYTES = 1_000_000
+"""Of a Markdown guide."""
+GUIDE_LINES = 30_000
+CHECKOUT_FILES = 100_000
+"""In the copy of a repository that a plan runs in."""
+CHECKOUT_BYTES = 2_000_000_000

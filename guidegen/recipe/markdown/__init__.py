@@ -1,0 +1,1 @@
+"""A hand-written Markdown guide, read as a recipe."""

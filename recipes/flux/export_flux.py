@@ -2,9 +2,9 @@
 
 import argparse
 import gc
+import importlib
 from pathlib import Path
 
-from sharktank.pipelines.flux.export_components import export_flux_model
 from torch_rewrites import rewriting
 
 
@@ -13,7 +13,9 @@ def main() -> None:
     parser.add_argument("weights", type=Path, help="the folder that export_parameters wrote")
     parser.add_argument("output", type=Path)
     parser.add_argument("variants", nargs="+", choices=["dev", "schnell"])
+    parser.add_argument("--package", required=True, choices=["amdsharktank", "sharktank"])
     args = parser.parse_args()
+    exporter = importlib.import_module(f"{args.package}.pipelines.flux.export_components")
     args.output.mkdir(exist_ok=True)
 
     # The variants differ in the sampler alone, which sharktank's exporter calls mmdit.
@@ -21,7 +23,7 @@ def main() -> None:
     parts += [(f"sampler-{variant}", "mmdit", variant) for variant in args.variants]
     for name, component, variant in parts:
         with rewriting():
-            mlir = export_flux_model(
+            mlir = exporter.export_flux_model(
                 f"flux_{variant}",
                 component,
                 batch_size=1,

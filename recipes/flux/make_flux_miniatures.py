@@ -13,6 +13,13 @@ from transformers import CLIPTextModel, T5Config, T5EncoderModel, T5Tokenizer
 
 # sharktank takes the transformer to be four times as wide as CLIP, with heads of 128. So one head it is.
 CLIP_WIDTH, T5_WIDTH = 32, 64
+LATENT_SPACE = {
+    "latent_channels": 16,
+    "scaling_factor": 0.3611,
+    "shift_factor": 0.1159,
+    "use_quant_conv": False,
+    "use_post_quant_conv": False,
+}
 
 # sharktank reads Black Forest Labs' single file. Each of its layers joins these layers of diffusers.
 DOUBLE = {
@@ -55,11 +62,12 @@ GUIDANCE = {
 
 
 def single_file(transformer: FluxTransformer2DModel) -> dict[str, torch.Tensor]:
+    double, single = transformer.transformer_blocks, transformer.single_transformer_blocks
     tensors = {}
     for prefix, module, layers in [
         ("", transformer, OUTER | GUIDANCE if transformer.config.guidance_embeds else OUTER),
-        ("double_blocks.0.", transformer.transformer_blocks[0], DOUBLE),
-        ("single_blocks.0.", transformer.single_transformer_blocks[0], SINGLE),
+        *((f"double_blocks.{index}.", block, DOUBLE) for index, block in enumerate(double)),
+        *((f"single_blocks.{index}.", block, SINGLE) for index, block in enumerate(single)),
     ]:
         weights = module.state_dict()
         for layer, sources in layers.items():
@@ -112,13 +120,7 @@ def save_miniature(folder: Path, variant: str) -> None:
     networks = {
         "text_encoder": CLIPTextModel(clip_config(CLIP_WIDTH, heads=2)),
         "text_encoder_2": T5EncoderModel(t5),
-        "vae": autoencoder(
-            latent_channels=16,
-            scaling_factor=0.3611,
-            shift_factor=0.1159,
-            use_quant_conv=False,
-            use_post_quant_conv=False,
-        ),
+        "vae": autoencoder(**LATENT_SPACE),
         "transformer": FluxTransformer2DModel(
             num_layers=1,
             num_single_layers=1,

@@ -26,6 +26,18 @@ def unet() -> UNet2DConditionModel:
     )
 
 
+def save_tokenizers_and_scheduler(folder: Path) -> None:
+    for name in ("tokenizer", "tokenizer_2"):
+        save_clip_tokenizer(folder / name)
+    EulerDiscreteScheduler(
+        beta_schedule="scaled_linear",
+        beta_start=0.00085,
+        beta_end=0.012,
+        timestep_spacing="leading",
+        steps_offset=1,
+    ).save_pretrained(folder / "scheduler")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -42,15 +54,7 @@ def main() -> None:
     for name, network in networks.items():
         # Stored as served, so that the server and the reference have the very same weights.
         network.half().save_pretrained(folder / name)
-    for name in ("tokenizer", "tokenizer_2"):
-        save_clip_tokenizer(folder / name)
-    EulerDiscreteScheduler(
-        beta_schedule="scaled_linear",
-        beta_start=0.00085,
-        beta_end=0.012,
-        timestep_spacing="leading",
-        steps_offset=1,
-    ).save_pretrained(folder / "scheduler")
+    save_tokenizers_and_scheduler(folder)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ text: |
   You need Linux, Python 3.11 and curl; for an AMD GPU, ROCm too. Only the server needs the GPU. To try every
   step without one, choose a miniature and the CPU.
 
+environment: clean
 secrets: [HF_TOKEN]
 ports: [PORT]
 
@@ -15,6 +16,7 @@ vars:
   variants: ["{{ variant }}"]
   clip_width: 768
   t5_width: 4096
+  binaries: [compiled/*.vmfb, "sampler-{{ variant }}.vmfb"]
   # schnell ignores it.
   guidance: 3.5
 
@@ -35,8 +37,8 @@ options:
           Precision: bfloat16
           Licence: FLUX.1 [dev] Non-Commercial
         needs: &full-size-needs
-          download: {download: 34GB, disk: 75GB, env: HF_TOKEN}
-          export: {memory: 64GB}
+          # The memory is the export's. It is asked for first, so that no download is in vain.
+          download: {download: 34GB, disk: 75GB, memory: 64GB, env: HF_TOKEN}
           run: {gpu_memory: 48GB}
         vars: {variant: dev, revision: 0ef5fff789c832c5c7f4e127f94c8b54bbcced44, steps: 28}
         links:
@@ -87,17 +89,18 @@ options:
   build:
     title: Build
     values:
-      prebuilt:
-        title: AMD's prebuilt programs
       source:
         title: Export and compile
+      prebuilt:
+        title: AMD's prebuilt programs
+        text: |
+          **This may no longer work: prefer "Export and compile".** The server fetches the programs from an address
+          that is fixed in each release, and AMD has moved them since 3.9.0. Nobody has tried here whether the old
+          addresses still answer.
 
   target: {shared: targets}
 
 selections:
-  - of: {release: flux, model: full-size, build: prebuilt, target: instinct}
-  - of: {release: flux, model: miniature, build: source, target: cpu}
-    vars: {tuning: [], clip_tuning: [], t5_tuning: [], vae_tuning: [], sampler_tuning: []}
   - of: {release: flux, build: source, target: instinct}
     # Upstream's, from shortfin_apps/flux/examples/flux_flags_gfx942.txt, which is not in the wheel.
     vars:
@@ -130,13 +133,17 @@ selections:
       pad: iree-preprocessing-pad-to-intrinsics
       bubble: util.func(iree-dispatch-creation-bubble-up-expand-shapes, canonicalize, cse, canonicalize)
       last: util.func(iree-preprocessing-generalize-linalg-matmul-experimental)
+  - of: {release: flux, model: full-size, build: prebuilt, target: instinct}
+  - of: {release: flux, model: miniature, build: source, target: cpu}
+    vars: {tuning: [], clip_tuning: [], t5_tuning: [], vae_tuning: [], sampler_tuning: []}
 
 steps:
   - use: install
 
-  - id: download
+  - &download
+    id: download
     stage: download
-    when: {model: full-size}
+    when: {build: prebuilt}
     title: Download the model
     text: The repository holds the transformer twice. sharktank reads the single file, so the other is left out.
     run: |
@@ -145,6 +152,21 @@ steps:
         flux1-{{ variant }}.safetensors transformer/config.json 'text_encoder*/*' 'tokenizer*/*' 'vae/*'
     outputs: [models]
     timeout: 12h
+
+  # AMD's programs ask for the weights of every block, so only a build from source can do with fewer.
+  - <<: *download
+    when: {model: full-size, build: source}
+    rehearse:
+      files:
+        - make_blank_flux.py
+        - make_flux_miniatures.py
+        - ../shared/diffusion/blank_parts.py
+        - ../shared/diffusion/miniature_parts.py
+      run: python make_blank_flux.py models/{{ variant }} {{ variant }} --double-blocks=1 --single-blocks=1 --t5-layers=2
+      needs: {disk: 4GB, memory: 8GB}
+      note: >-
+        Blank weights of the true widths, with 1 of the transformer's 19 double blocks, 1 of its 38 single blocks
+        and 2 of T5's 24 layers; CLIP and the VAE are whole, and the tokenizers are stand-ins.
 
   - id: miniature
     stage: export
@@ -177,7 +199,7 @@ steps:
       The script calls sharktank's exporter. With torch 2.6 or later, that alone writes programs which crash
       the compiler, or compile and give wrong images. `torch_rewrites.py` replaces the operations at fault.
     files: [export_flux.py, ../shared/diffusion/torch_rewrites.py]
-    run: python export_flux.py weights exported {{ variants }}
+    run: python export_flux.py weights exported {{ variants }} --package={{ sharktank }}
     outputs: [exported]
     timeout: 2h
 
@@ -210,6 +232,8 @@ steps:
         {{ (target_flags + tuning + sampler_tuning) | lines }}
     outputs: ["sampler-{{ variant }}.vmfb"]
     timeout: 2h
+
+  - use: load
 
   - id: configure
     stage: compile
@@ -266,7 +290,7 @@ steps:
         --build_preference=precompiled --artifacts_dir=cache \
         --model_config=flux.json \
         --tokenizer_source=models/{{ variant }}
-    ready: {http: "http://127.0.0.1:${PORT:-8000}/health"}
+    ready: {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
     timeout: 1h
 
   - use: diffusion-ask

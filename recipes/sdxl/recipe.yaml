@@ -1,18 +1,20 @@
 format: 1
 title: Serve SDXL
 text: |
-  Make images with Stable Diffusion XL, served over HTTP by shortfin: from AMD's prebuilt files, or from a
-  model that you export and compile yourself.
+  Make images with Stable Diffusion XL, served over HTTP by shortfin: from a model that you export and compile
+  yourself, or from AMD's prebuilt files.
 
   You need Linux, Python 3.11 and curl; for an AMD GPU, ROCm too. Only the server needs the GPU. To try every
   step without one, choose the miniature and the CPU.
 
+environment: clean
 ports: [PORT]
 
 vars:
   number_format: float16
   steps: 20
   guidance: 7.5
+  binaries: compiled/*.vmfb
 
 options:
   release: {shared: releases}
@@ -22,7 +24,8 @@ options:
     values:
       sdxl-base-1.0:
         title: SDXL base 1.0
-        text: Downloads, disk and memory are estimates from the sizes of the weights.
+        text: The download's size and the GPU's memory are estimates from the sizes of the weights.
+        tags: full-size
         facts:
           Size: 3.5B parameters
           Precision: float16; the prebuilt UNet is int8
@@ -45,20 +48,23 @@ options:
   build:
     title: Build
     values:
-      prebuilt:
-        title: AMD's prebuilt files
       source:
         title: Export and compile
         text: |
           This way also serves a fine-tuned SDXL: download its repository instead. The UNet stays in float16,
           which needs no calibration. Upstream itself supports only its quantised UNets, as in the prebuilt files.
+      prebuilt:
+        title: AMD's prebuilt files
+        text: |
+          **This may no longer work: prefer "Export and compile".** The server fetches the files from an address
+          that is fixed in each release, and AMD has moved them since 3.9.0. Nobody has tried here whether the old
+          addresses still answer.
 
   target: {shared: targets}
 
 selections:
-  - of: {release: sdxl-prebuilt, model: sdxl-base-1.0, build: prebuilt, target: instinct}
   - of: {release: sdxl-export, model: sdxl-base-1.0, build: source, target: instinct}
-    needs: {export: {memory: 32GB}}
+    needs: {export: {memory: 20GB}}
     # Upstream's, from shortfin_apps/sd/examples/sdxl_flags_gfx942.txt, which is not in the wheel.
     vars: &instinct-tuning
       tuning:
@@ -79,6 +85,7 @@ selections:
           iree-preprocessing-pad-to-intrinsics,
           util.func(iree-preprocessing-generalize-linalg-matmul-experimental))'
       image_tuning: [--iree-dispatch-creation-enable-fuse-horizontal-contractions=1]
+  - of: {release: sdxl-prebuilt, model: sdxl-base-1.0, build: prebuilt, target: instinct}
   - of: {release: sdxl-export, model: miniature, build: source, target: cpu}
     vars: {tuning: [], image_tuning: []}
   - of: {release: sdxl-export, model: miniature, build: source, target: instinct}
@@ -104,6 +111,15 @@ steps:
       mv model/vae/vae.safetensors model/vae/diffusion_pytorch_model.safetensors
     outputs: [model]
     timeout: 12h
+    rehearse:
+      files:
+        - make_blank_sdxl.py
+        - make_sdxl_miniature.py
+        - ../shared/diffusion/blank_parts.py
+        - ../shared/diffusion/miniature_parts.py
+      run: python make_blank_sdxl.py model
+      needs: {disk: 14GB}
+      note: Blank weights at full depth, with all 70 transformer blocks of the UNet; the tokenizers are stand-ins.
 
   - id: miniature
     stage: export
@@ -124,7 +140,7 @@ steps:
       torch 2.6 or later, that writes programs which crash the compiler, or compile and give wrong images.
       `torch_rewrites.py` replaces the operations at fault.
     files: [export_sdxl.py, ../shared/diffusion/torch_rewrites.py]
-    run: python export_sdxl.py model exported
+    run: python export_sdxl.py model exported --package={{ sharktank }}
     outputs: [exported]
     timeout: 2h
 
@@ -149,6 +165,8 @@ steps:
         {{ (target_flags + tuning + image_tuning) | lines }}
     outputs: [compiled]
     timeout: 2h
+
+  - use: load
 
   - id: arrange
     stage: compile
@@ -177,7 +195,7 @@ steps:
         --build_preference=export --artifacts_dir=cache \
         --model_config=sdxl.json \
         --tokenizers model model
-    ready: &health {http: "http://127.0.0.1:${PORT:-8000}/health"}
+    ready: &health {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
     timeout: 30m
 
   - id: server

@@ -20,21 +20,29 @@ steps:
       }
       JSON
       curl -fsS --noproxy '*' "http://127.0.0.1:${PORT:-8000}/generate" \
-        -H 'Content-Type: application/json' -d @request.json -o reply.json
+        -H 'Content-Type: application/json' -d @request.json -o reply.json \
+        -w 'The image took %{time_total} seconds.\n'
+    measure:
+      seconds_per_image: {matches: 'The image took ([\d.]+) seconds', unit: s, better: lower}
 
-  - id: save
+  - &save
+    id: save
     stage: run
-    unless: {release: 3.1.0}
+    unless: [{release: 3.1.0}, &rehearsed {model: full-size, build: source}]
     title: Save the image
     text: The reply holds a PNG file, in base64.
     run: |
       python - <<'PYTHON'
-      import base64, json, pathlib
+      import base64, json, pathlib, PIL.Image
       reply = json.loads(pathlib.Path("reply.json").read_bytes())
       pathlib.Path("image.png").write_bytes(base64.b64decode(reply["images"][0]))
+      print("Saved image.png, of size", PIL.Image.open("image.png").size)
       PYTHON
     expect: &image
       image: {file: image.png, width: 1024, height: 1024}
+
+  # Blank weights draw one flat colour.
+  - {<<: *save, when: *rehearsed, unless: [], rehearse: {expect: {contains: "(1024, 1024)"}}}
 
   - id: save
     stage: run
@@ -49,9 +57,10 @@ steps:
       PYTHON
     expect: *image
 
-  - id: look
+  - &look
+    id: look
     stage: run
-    unless: {model: miniature}
+    when: {build: prebuilt}
     title: Check the image
     text: |
       Open `image.png`: it should show a fox in the snow. A broken model still answers with HTTP 200, and
@@ -59,6 +68,12 @@ steps:
     files: ../diffusion/check_picture.py
     run: python check_picture.py image.png
     expect: {contains: The image is a picture}
+
+  - <<: *look
+    when: *rehearsed
+    rehearse:
+      run: python check_picture.py image.png || true
+      expect: {contains: The image is blank}
 
   - id: stop
     stage: run

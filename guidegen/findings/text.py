@@ -33,7 +33,7 @@ _PREFIXES = (
 _PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,6}}", re.MULTILINE)
 
 
-def _clean(text: str) -> list[str]:
+def clean_lines(text: str) -> list[str]:
     text = _INVISIBLE.sub("", _ESCAPES.sub("", text)).replace("\xa0", " ")
     return _PREFIX.sub("\n", "\n" + text).split("\n")[1:]
 
@@ -50,6 +50,6 @@ def read_lines(source: BinaryIO) -> Iterator[list[str]]:
             rest = f"{rest[:LINE_END]} {rest[-LINE_END:]}"
         rest += held
         if found:
-            yield _clean(whole)
+            yield clean_lines(whole)
     if rest:
-        yield _clean(rest)
+        yield clean_lines(rest)

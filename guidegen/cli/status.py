@@ -1,23 +1,23 @@
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
 from guidegen.cli import options
-from guidegen.evidence.status import Result, results_of
-from guidegen.evidence.store import read_records
+from guidegen.evidence.judge import Evidence, PlanStatus
+from guidegen.evidence.wording import describe, remarks, status_word
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.project import Project
 
+__all__ = ["command", "describe"]
 
-def describe(result: Result) -> str:
-    """One line: the status, the plan, where and when it ran, and why it is no pass."""
-    notes = ["stand-in"] if result.plan.stand_in else []
-    if result.record and result.steps:
-        hosts = ", then ".join(host.summary for host in result.record.hosts)
-        notes.append(f"{result.record.finished:%Y-%m-%d} on {hosts}")
-    notes += [result.reason] if result.reason else []
-    return f"{result.status:<13} {result.plan.name}" + (f"  ({'; '.join(notes)})" if notes else "")
+
+def _lines(status: PlanStatus) -> str:
+    lines = [describe(status.run)]
+    if rehearsal := status.rehearsal:
+        lines.append(f"{'':<13} {status_word(rehearsal)}  ({'; '.join(remarks(rehearsal))})")
+    return "\n".join(lines)
 
 
 @click.command()
@@ -35,15 +35,15 @@ def command(
     wheels: Path | None,
     as_json: bool,
 ) -> None:
-    """Show each plan's status, from the evidence. Exits 1 if one is failed or a record is damaged."""
+    """Show each plan's status. Exits 1 if a run or rehearsal failed, or a record is damaged."""
     project = Project.find()
     plans = load_catalog(project, recipes, options.candidate(pins, wheels)).narrowed(narrowing)
-    records, damaged = read_records(evidence or project.evidence)
-    results = results_of(plans, records)
+    known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
+    statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
     for fault in damaged:
-        click.echo(str(fault), err=True)
+        click.echo(fault, err=True)
     if as_json:
-        options.print_json({"results": [r.as_json() for r in results], "damaged": list(map(str, damaged))})
+        options.print_json({"results": [status.as_json() for status in statuses], "damaged": damaged})
     else:
-        click.echo("\n".join(map(describe, results)))
-    sys.exit(int(bool(damaged) or any(result.status == "failed" for result in results)))
+        click.echo("\n".join(map(_lines, statuses)))
+    sys.exit(int(bool(damaged) or any(status.failed for status in statuses)))

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from guidegen.evidence.status import Result
+from guidegen.evidence.wording import status_word
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def junit_xml(results: Sequence[Result], *, strict: bool) -> bytes:
-    """Only a pass is a pass: `partial`, `skipped` and `known-failure` are skipped cases that say which."""
+    """Only a pass is a pass: a rehearsal, `partial`, `skipped` and `known-failure` are skipped cases."""
     root = ElementTree.Element("testsuites", name="guidegen")
     for recipe in dict.fromkeys(result.plan.recipe for result in results):
         suite = ElementTree.SubElement(root, "testsuite", name=recipe)
@@ -26,16 +27,17 @@ def junit_xml(results: Sequence[Result], *, strict: bool) -> bytes:
 
 
 def _case(result: Result, strict: bool) -> ElementTree.Element:
-    name = result.plan.name + (" (stand-in)" if result.plan.stand_in else "")
+    plan = result.plan
+    name = plan.name + (" (stand-in)" if plan.stand_in else "") + (" (rehearsal)" if plan.rehearses else "")
     seconds = sum(step.seconds for step in result.steps)
-    case = ElementTree.Element("testcase", classname=result.plan.recipe, name=name, time=f"{seconds:.3f}")
-    if result.status != "passed":
+    case = ElementTree.Element("testcase", classname=plan.recipe, name=name, time=f"{seconds:.3f}")
+    if result.status != "passed" or plan.rehearses:
         failed = result.status == "failed" or (strict and result.status == "partial")
-        note = ElementTree.SubElement(
-            case, "failure" if failed else "skipped", message=f"{result.status}: {result.reason}"
-        )
-        findings = [f"{f.kind}: {f.message}" for f in (result.record.findings if result.record else ())]
+        message = ": ".join(filter(None, [status_word(result), result.reason or "; ".join(plan.notes)]))
+        note = ElementTree.SubElement(case, "failure" if failed else "skipped", message=message)
+        findings = [f"{finding.kind}: {finding.message}" for finding in result.findings]
+        # GitLab shows the text and not the message.
         note.text = "\n".join(
-            [*findings, *(step.excerpt for step in result.steps if step.status == "failed")]
+            [message, *findings, *(s.excerpt for s in result.steps if s.status == "failed")]
         )
     return case

@@ -89,6 +89,12 @@ class Record(Stored):
     log: str = ""
     """The log's place, relative to the work folder."""
     borrowed: tuple[Borrowed, ...] = ()
+    candidate: bool = False
+    """Made with `--pin` or `--wheels`."""
+    declared: str = ""
+    """The kind of the known failure that the recipe declared at the time."""
+    follows: tuple[str, ...] = ()
+    """The ids of records that were there before this one, though they are dated after it."""
 
 
 class Rehearsal(Record):

@@ -1,15 +1,24 @@
 """A plan's status, computed from the records of its runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
-from guidegen.evidence.record import Record, RunStatus, StepResult
+from guidegen.errors import Fault
+from guidegen.evidence.entries import Entry, Subject, entry_of
+from guidegen.evidence.history import FAILING, newest_first, standing
+from guidegen.evidence.record import Borrowed, Record, RunStatus, StepResult
+from guidegen.evidence.verdict import Reach, judge, objection_to, reach_of, verdict_on
 from guidegen.findings.model import Finding
-from guidegen.plan.model import Plan
+from guidegen.plan.model import Candidate, Plan
+
+__all__ = ["Admit", "Result", "Status", "judge", "result_from", "result_of", "results_of", "subject_of"]
 
 Status = RunStatus | Literal["stale", "unverified"]
+Admit = Callable[[Plan, Record], str]
+"""Gives nothing for a record that may count, or else why not, as words that follow "it"."""
 
 # Between kinds of host, bad news wins, and a host that got further wins over one that stopped.
 _PRECEDENCE = ("failed", "known-failure", "passed", "partial", "skipped")
@@ -17,6 +26,8 @@ _PRECEDENCE = ("failed", "known-failure", "passed", "partial", "skipped")
 
 @dataclass(frozen=True)
 class Result:
+    """What the runs of a plan say of it. For its rehearsals, `plan` is the rehearsal."""
+
     plan: Plan
     status: Status
     reason: str = ""
@@ -24,14 +35,41 @@ class Result:
     """The record that decides; for `stale`, the newest one for other commands."""
     records: tuple[Record, ...] = ()
     """The newest current record of each kind of host."""
+    counted: tuple[Record, ...] = ()
+    """The newest current record of each way that a run has gone, the newest first."""
+    failures: tuple[Record, ...] = ()
+    """Those whose failure still stands."""
+    set_aside: str = ""
+    """Why the newest record that does not count was set aside, as words that follow "it"."""
+
+    @property
+    def current(self) -> Record | None:
+        return self.record if self.status != "stale" else None
 
     @property
     def steps(self) -> tuple[StepResult, ...]:
         """The deciding record's steps, in the order of the plan's. None unless it is current."""
-        return self.record.steps if self.record and self.status != "stale" else ()
+        return self.current.steps if self.current else ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.current.findings if self.current else ()
+
+    @property
+    def borrowed(self) -> tuple[Borrowed, ...]:
+        return self.current.borrowed if self.current else ()
+
+    @property
+    def reach(self) -> Reach:
+        return reach_of(self.plan, self.steps, self.status)
+
+    @property
+    def each(self) -> list["Result"]:
+        """What each counted record says alone."""
+        return [Result(self.plan, *verdict_on(self.plan, record), record) for record in self.counted]
 
     def as_json(self) -> dict[str, Any]:
-        current = self.record if self.steps else None
+        current = self.current
         return {
             "recipe": self.plan.recipe,
             "selection": dict(self.plan.selection),
@@ -49,56 +87,80 @@ class Result:
                     "status": ran.status,
                     "seconds": ran.seconds,
                     "reason": ran.reason,
+                    "metrics": ran.metrics,
+                    "notices": list(ran.notices),
                 }
                 for step, ran in zip(self.plan.steps, self.steps, strict=False)
             ],
-            "findings": [finding.model_dump() for finding in current.findings] if current else [],
+            "findings": [finding.model_dump() for finding in self.findings],
+            "reach": self.reach,
+            "borrowed": [borrowed.model_dump() for borrowed in self.borrowed],
         }
 
 
-def judge(plan: Plan, steps: Sequence[StepResult], findings: Sequence[Finding]) -> tuple[RunStatus, str]:
-    """The status of one run, and the reason for anything short of a pass."""
-    known = plan.known_failure
-    done: list[str] = []
-    status: RunStatus = "passed"
-    reason = ""
-    for step, ran in zip(plan.steps, steps, strict=True):
-        if ran.status == "failed":
-            if known and findings and findings[0].kind == known.kind and known.step in (None, step.id):
-                return "known-failure", f"step '{step.id}' failed as declared: {known.kind}"
-            return "failed", f"step '{step.id}' failed: {ran.reason}"
-        if ran.status == "skipped":
-            status, reason = "partial" if done else "skipped", f"step '{step.id}' {ran.reason}"
-            break
-        done.append(step.id)
-    if known and (status == "passed" or known.step in done):
-        return "failed", f"the known failure '{known.kind}' did not happen; remove it from the recipe"
-    if status == "passed" and plan.shape_twin:
-        return "partial", "a shape twin has blank weights, so it is compiled and never served"
-    return status, reason
+def subject_of(plan: Plan) -> Subject:
+    return plan.recipe, frozenset(plan.selection.items())
+
+
+def result_from(
+    plan: Plan,
+    entries: Iterable[Entry],
+    damaged: list[Fault],
+    admit: Admit | None = None,
+    now: datetime | None = None,
+) -> Result:
+    """`entries` are of the plan's recipe and selection. Any that prove unreadable go into `damaged`."""
+    own = newest_first(e for e in entries if e.kind == ("rehearsal" if plan.rehearses else "run"))
+    courses, counted, objections = set(), [], []
+    current = (e for e in own if e.fingerprint == plan.fingerprint and e.course not in courses)
+    for entry, record in _loaded(current, damaged):
+        if why := objection_to(plan, record) or (admit and admit(plan, record)):
+            objections.append(why)
+        else:
+            courses.add(entry.course)
+            counted.append(record)
+    set_aside = next(iter(objections), "")
+    if counted:
+        return _decided(plan, counted, set_aside, now)
+    if set_aside:
+        return Result(plan, "unverified", f"its run does not count: it {set_aside}", set_aside=set_aside)
+    # A candidate's run says nothing of the published release, not even that its evidence is stale.
+    others = (e for e in own if plan.candidate != Candidate() or not e.candidate)
+    for _, record in _loaded(others, damaged):
+        return Result(plan, "stale", "the commands, scripts or pins have changed since", record)
+    return Result(plan, "unverified")
+
+
+def _loaded(entries: Iterable[Entry], damaged: list[Fault]) -> Iterator[tuple[Entry, Record]]:
+    return ((entry, record) for entry in entries if isinstance(record := entry.load(damaged), Record))
+
+
+def _decided(plan: Plan, counted: Sequence[Record], set_aside: str, now: datetime | None) -> Result:
+    verdicts = [(record, *verdict_on(plan, record)) for record in counted]
+    failures = standing(plan, [verdict[:2] for verdict in verdicts], now)
+    newest: dict[tuple[str, ...], tuple[Record, RunStatus, str]] = {}
+    for verdict in verdicts:
+        if verdict[1] not in FAILING or verdict[0] in failures:
+            newest.setdefault(verdict[0].hosts[-1].kind, verdict)
+    # Edited records may each take back the other's failure, and so leave none to decide.
+    deciding = [v for v in verdicts if v[0] in failures] or list(newest.values()) or verdicts
+    record, status, reason = min(
+        deciding,
+        key=lambda v: (_PRECEDENCE.index(v[1]), v[1] not in FAILING and sum(not s.held for s in v[0].steps)),
+    )
+    if (latest := newest.get(record.hosts[-1].kind)) and status in FAILING and latest[1] not in FAILING:
+        reason += "; no later run has really run that and passed"
+    records = tuple(verdict[0] for verdict in newest.values())
+    return Result(plan, status, reason, record, records, tuple(counted), tuple(failures), set_aside)
 
 
 def result_of(plan: Plan, records: Iterable[Record]) -> Result:
     """The status of a plan, given records of its recipe and selection."""
-    by_age = sorted(records, key=lambda record: (record.finished, record.id))
-    newest = {
-        record.hosts[-1].kind: record
-        for record in by_age
-        if record.fingerprint == plan.fingerprint and len(record.steps) == len(plan.steps)
-    }
-    if not newest:
-        if by_age:
-            return Result(plan, "stale", "the commands, scripts or pins have changed since", by_age[-1])
-        return Result(plan, "unverified")
-    current = tuple(sorted(newest.values(), key=lambda record: record.finished, reverse=True))
-    results = [Result(plan, *judge(plan, r.steps, r.findings), record=r, records=current) for r in current]
-    return min(
-        results, key=lambda r: (_PRECEDENCE.index(r.status), sum(s.status == "skipped" for s in r.steps))
-    )
+    return result_from(plan, map(entry_of, records), [])
 
 
 def results_of(plans: Iterable[Plan], records: Iterable[Record]) -> list[Result]:
     by_plan = defaultdict(list)
-    for record in records:
-        by_plan[record.recipe, frozenset(record.selection.items())].append(record)
-    return [result_of(plan, by_plan[plan.recipe, frozenset(plan.selection.items())]) for plan in plans]
+    for entry in map(entry_of, records):
+        by_plan[entry.subject].append(entry)
+    return [result_from(plan, by_plan[subject_of(plan)], []) for plan in plans]

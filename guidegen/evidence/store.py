@@ -8,7 +8,8 @@ from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from guidegen.errors import Fault, Place
+from guidegen.errors import Fault
+from guidegen.evidence.entries import damage, entry_of, read_entries
 from guidegen.evidence.record import Record, Rehearsal
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -47,7 +48,15 @@ def save(record: Named, folder: Path) -> Path:
 
 
 def keep(record: Record, evidence: Path) -> Record:
-    """Add a run or a rehearsal to the evidence, and give it as it was stored."""
+    """Add a run or a rehearsal to the evidence, and give it as it was stored.
+
+    A record that is there already came before this one, whatever its date says. That is noted now,
+    since nothing can tell it later.
+    """
+    earlier, _ = read_entries(evidence, named=record.id.rsplit("_", 2)[0])
+    own = entry_of(record)
+    follows = {e.id for e in earlier if e.fingerprint == own.fingerprint and e.finished > own.finished}
+    record = record.model_copy(update={"follows": tuple(sorted({*record.follows, *follows} - {record.id}))})
     save(record, evidence / "rehearsals" if isinstance(record, Rehearsal) else evidence)
     return record
 
@@ -58,16 +67,13 @@ def read_all(folder: Path, model: type[Model]) -> tuple[list[Model], list[Fault]
     for path in sorted(folder.glob("*.json")):
         try:
             found.append(model.model_validate_json(path.read_bytes()))
-        except ValidationError as error:
-            first = error.errors()[0]
-            cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
-            damaged.append(Fault(f"this record can't be read and does not count: {cause}", Place(str(path))))
-        except OSError as error:
-            damaged.append(
-                Fault(f"this record can't be read and does not count: {error.strerror}", Place(str(path)))
-            )
+        except (ValidationError, OSError) as error:
+            damaged.append(damage(str(path), error))
     return found, damaged
 
 
 def read_records(folder: Path) -> tuple[list[Record], list[Fault]]:
-    return read_all(folder, Record)
+    """Every real run under `folder`, in full."""
+    entries, damaged = read_entries(folder)
+    loaded = [entry.load(damaged) for entry in entries if entry.kind == "run"]
+    return [record for record in loaded if isinstance(record, Record)], damaged

@@ -46,6 +46,7 @@ local_wheels: [Maths]
 require:
   - when: {target: fast}
 """
+STOPPED = ("failed", "skipped")
 LAPTOP = Host(architecture="x86_64", processor="A processor", cores=2, memory=8, disk=8)
 SERVER = LAPTOP.model_copy(
     update={"gpus": (Gpu(vendor="amd", product="Big", architecture="gfx942", memory=8),)}
@@ -115,8 +116,9 @@ class Desk:
         **more,
     ):
         plan, common = self._common(words, age, pins, wheels)
+        reason = more.get("reason", "for a reason")
         results = [
-            StepResult(id=step.id, stage=step.stage, status=status, reason=more.get("reason", "for a reason"))
+            StepResult(id=step.id, stage=step.stage, status=status, reason=reason * (status in STOPPED))
             for step, status in zip(plan.steps, steps.split(), strict=True)
         ]
         record = Record(

@@ -1,0 +1,158 @@
+"""The little of each record that tells whether it can matter, so that few are read in full.
+
+All of it is read from the file each time. Neither a file's name, nor its date, nor an index is believed.
+"""
+
+import os
+from collections.abc import Hashable, Iterator
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, NotRequired
+
+from pydantic import AwareDatetime, TypeAdapter, ValidationError
+from typing_extensions import TypedDict
+
+from guidegen.errors import Fault, Place
+from guidegen.evidence.audits import Audit
+from guidegen.evidence.record import Record, Rehearsal, RunStatus, StepStatus
+from guidegen.recipe.fields import Format
+
+Kind = Literal["run", "rehearsal", "audit"]
+Subject = tuple[str, frozenset[tuple[str, str]]]
+"""A recipe and a selection."""
+
+_MODELS: dict[Kind, type[Record | Audit]] = {"run": Record, "rehearsal": Rehearsal, "audit": Audit}
+
+
+class _Step(TypedDict):
+    status: StepStatus
+
+
+class _Gpu(TypedDict):
+    architecture: str
+
+
+class _Host(TypedDict):
+    architecture: str
+    gpus: NotRequired[list[_Gpu]]
+
+
+class _Source(TypedDict):
+    candidate: NotRequired[str]
+
+
+class _Finding(TypedDict):
+    kind: str
+
+
+class _Head(TypedDict):
+    format: Format
+    kind: NotRequired[Kind]
+    id: str
+    recipe: str
+    selection: dict[str, str]
+    fingerprint: str
+    finished: AwareDatetime
+    candidate: NotRequired[bool]
+    rehearsed: NotRequired[str]
+    follows: NotRequired[tuple[str, ...]]
+    status: NotRequired[RunStatus]
+    hosts: NotRequired[list[_Host]]
+    wheel_source: NotRequired[_Source]
+    steps: NotRequired[list[_Step] | list[str]]
+    findings: NotRequired[list[_Finding]]
+
+
+class Entry(NamedTuple):
+    kind: Kind
+    id: str
+    subject: Subject
+    fingerprint: str
+    """Of the commands that ran: a rehearsal's are not the real plan's."""
+    finished: datetime
+    follows: tuple[str, ...]
+    candidate: bool
+    course: Hashable
+    """Equal for runs that went the same way on the same kinds of host."""
+    source: str | Record | Audit
+
+    def load(self, damaged: list[Fault]) -> Record | Audit | None:
+        """The whole record. If it can't be read, its fault is added to `damaged`."""
+        if not isinstance(self.source, str):
+            return self.source
+        try:
+            return _MODELS[self.kind].model_validate_json(Path(self.source).read_bytes())
+        except (ValidationError, OSError) as error:
+            if (fault := damage(self.source, error)) not in damaged:
+                damaged.append(fault)
+            return None
+
+
+def damage(path: str, error: ValidationError | OSError) -> Fault:
+    if isinstance(error, OSError):
+        cause = error.strerror
+    else:
+        first = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+    return Fault(f"this record can't be read and does not count: {cause}", Place(path))
+
+
+def entry_of(record: Record | Audit) -> Entry:
+    return _entry(record.model_dump(), record, {})
+
+
+def read_entries(folder: Path, named: str = "") -> tuple[list[Entry], list[Fault]]:
+    """Of each record at any depth under `folder`, or of those whose file's name starts with `named`."""
+    entries: list[Entry] = []
+    damaged: list[Fault] = []
+    shared: dict[Any, Any] = {}
+    for path in _files(folder, named, damaged):
+        try:
+            with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path costs as much as the parsing
+                entries.append(_entry(_heads().validate_json(stream.readall()), path, shared))
+        except (ValidationError, OSError) as error:
+            damaged.append(damage(path, error))
+    return entries, damaged
+
+
+@cache
+def _heads() -> TypeAdapter[_Head]:
+    return TypeAdapter(_Head)
+
+
+def _files(folder: Path, named: str, damaged: list[Fault]) -> Iterator[str]:
+    def unreadable(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            damaged.append(damage(error.filename, error))
+
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(f for f in folders if f[0] != "." and Path(parent, f).resolve() not in seen)
+        yield from (f"{parent}/{f}" for f in sorted(files) if f.endswith(".json") and f.startswith(named))
+
+
+def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> Entry:
+    """`shared` holds one copy of each value that many records have."""
+    kind = head.get("kind", "run")
+    subject = head["recipe"], frozenset(head["selection"].items())
+    fingerprint = head.get("rehearsed", head["fingerprint"])
+    hosts, steps, findings = head.get("hosts", ()), head.get("steps", ()), head.get("findings", ())
+    course = repr((head.get("status"), [_kind_of(host) for host in hosts], findings and findings[0]["kind"]))
+    course += "".join([step if isinstance(step, str) else step["status"] for step in steps])
+    return Entry(
+        kind,
+        head["id"],
+        shared.setdefault(subject, subject),
+        shared.setdefault(fingerprint, fingerprint),
+        head["finished"],
+        head.get("follows", ()),
+        bool(head.get("candidate") or head.get("wheel_source", {}).get("candidate")),
+        shared.setdefault(course, course),
+        source,
+    )
+
+
+def _kind_of(host: _Host) -> list[str]:
+    return [host["architecture"], *(gpu["architecture"] for gpu in host.get("gpus", ()))]

@@ -1,0 +1,33 @@
+"""A status in one line of plain text."""
+
+from guidegen.evidence.status import Result
+
+
+def status_word(result: Result) -> str:
+    """A rehearsal is never called passed."""
+    if not result.plan.rehearses:
+        return result.status
+    if result.status == "partial" and result.reach == "compiled":
+        return "rehearsed through its compile"
+    return {"passed": "rehearsed", "partial": "partly rehearsed"}.get(
+        result.status, f"rehearsal {result.status}"
+    )
+
+
+def remarks(result: Result) -> list[str]:
+    """Where and when it ran, why it is no pass, and what it borrowed."""
+    notes = []
+    if record := result.current:
+        notes.append(f"{record.finished:%Y-%m-%d} on {', then '.join(host.summary for host in record.hosts)}")
+        notes += [note.rstrip(".") for note in result.plan.notes]
+    notes += [result.reason] if result.reason else []
+    if result.set_aside and result.current:
+        notes.append(f"another run does not count: it {result.set_aside}")
+    if result.borrowed:
+        notes.append(f"borrowed {', '.join(map(str, result.borrowed))}")
+    return notes
+
+
+def describe(result: Result) -> str:
+    notes = [*(["stand-in"] if result.plan.stand_in else []), *remarks(result)]
+    return f"{status_word(result):<13} {result.plan.name}" + (f"  ({'; '.join(notes)})" if notes else "")

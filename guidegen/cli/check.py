@@ -1,32 +1,73 @@
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+
 import click
 
-from guidegen.checklist.policy import load_policy
 from guidegen.cli import options
-from guidegen.doctor.stack import load_stack
-from guidegen.errors import BadInput
-from guidegen.findings.rules import load_rules
-from guidegen.plan.catalog import Narrowing, load_catalog
-from guidegen.plan.syntax import syntax_faults
-from guidegen.project import Project
+from guidegen.errors import BadInput, Fault
+from guidegen.plan.catalog import Catalog, Narrowing, load_catalog
+from guidegen.plan.review import review
+from guidegen.project import YAML_SUFFIXES, Project
 from guidegen.run.failure import unknown_kinds
 
 
 @click.command()
 @options.recipes
 @options.narrowing
-def command(recipes: tuple[str, ...], narrowing: Narrowing) -> None:
+@click.option("--strict", is_flag=True, help="Exit 1 if there is a warning.")
+def command(recipes: tuple[str, ...], narrowing: Narrowing, strict: bool) -> None:
     """Validate recipes without running them. Each fault is FILE:LINE:COLUMN: MESSAGE.
 
-    With no RECIPE, the project's failure rules, package facts and release policy are checked too.
+    What is legal but misleads is a warning. With no RECIPE, the project's other files are checked too.
     """
     project = Project.find()
     catalog = load_catalog(project, recipes)
     plans = catalog.narrowed(narrowing)
-    faults = syntax_faults(plans) + [fault for r in catalog.recipes.values() for fault in unknown_kinds(r)]
+    faults = [fault for recipe in catalog.recipes.values() for fault in unknown_kinds(recipe)]
+    faults += () if recipes else _project_faults(project, catalog)
+    try:
+        warnings = review(catalog.recipes, plans)
+    except BadInput as error:
+        raise BadInput(*error.faults, *faults) from None
+    for warning in warnings:
+        click.echo(str(warning), err=True)
     if faults:
         raise BadInput(*faults)
-    if not recipes:
-        load_rules(project.shared)
-        load_stack(project.shared)
-        load_policy(project, catalog.plans)
-    click.echo(f"No faults. Recipes: {len(catalog.recipes)}, plans: {len(plans)}.")
+    counted = f", warnings: {len(warnings)}" if warnings else ""
+    click.echo(f"No faults. Recipes: {len(catalog.recipes)}, plans: {len(plans)}{counted}.")
+    sys.exit(int(strict and bool(warnings)))
+
+
+def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:
+    """Read each file as the command that uses it would, and the shared ones that no recipe uses yet."""
+    from guidegen.audit.tools import Tools
+    from guidegen.checklist.policy import load_policy
+    from guidegen.checklist.signoffs import load_signoffs, signoffs_path
+    from guidegen.doctor.stack import load_stack
+    from guidegen.findings.rules import load_rules
+    from guidegen.recipe.document import load_document
+    from guidegen.recipe.schema import SharedEnvironment, SharedSteps
+    from guidegen.site import settings
+    from guidegen.slurm import site
+
+    models = {"audit": Tools, "environment": SharedEnvironment, "steps/*": SharedSteps}
+    readers: list[Callable[[], object]] = [
+        lambda: load_rules(project.shared),
+        lambda: load_stack(project.shared),
+        lambda: load_policy(project, catalog.plans),
+        lambda: load_signoffs(signoffs_path(project)),
+        lambda: settings.load_site(project.shared, catalog.recipes),
+        lambda: site.load_site(project.root),
+        *(
+            partial(load_document, path, model)
+            for stem, model in models.items()
+            for suffix in YAML_SUFFIXES
+            for path in sorted(project.shared.glob(stem + suffix))
+        ),
+    ]
+    for read in readers:
+        try:
+            read()
+        except BadInput as error:
+            yield from error.faults

@@ -31,45 +31,69 @@ def applies(conditional: Conditional, selection: Selection, options: Mapping[str
     )
 
 
-def _unknown_names(condition: Condition, origin: Origin, loaded: LoadedRecipe) -> Iterator[Fault]:
+def names_of(options: Mapping[str, Option]) -> dict[str, list[str]]:
+    """What a condition may name for each option: its values and their tags."""
+    return {
+        name: [*option.values, *(tag for value in option.values.values() for tag in value.tags)]
+        for name, option in options.items()
+    }
+
+
+def unknown_names(condition: Condition, origin: Origin, known: Mapping[str, list[str]]) -> Iterator[Fault]:
     for name, wanted in condition.items():
-        if name not in loaded.options:
-            yield origin.at(name).fault(
-                f"there is no option '{name}'{near_miss(name, loaded.options)}", key=True
-            )
+        if name not in known:
+            yield origin.at(name).fault(f"there is no option '{name}'{near_miss(name, known)}", key=True)
             continue
-        values = loaded.options[name].values
-        known = [*values, *(tag for value in values.values() for tag in value.tags)]
         for index, word in enumerate(wanted):
-            if word not in known:
+            if word not in known[name]:
                 yield origin.at(name, index).fault(
-                    f"'{name}' has no value or tag '{word}'{near_miss(word, known)}"
+                    f"'{name}' has no value or tag '{word}'{near_miss(word, known[name])}"
                 )
+
+
+def conditions_of(loaded: LoadedRecipe) -> Iterator[tuple[Condition, Origin]]:
+    """Every condition that bears on a recipe, those of its shared files included."""
+    top = loaded.origin
+    conditionals: list[tuple[Conditional, Origin]] = [
+        *((known, top.at("known_failures", i)) for i, known in enumerate(loaded.recipe.known_failures)),
+        *(pair for step in loaded.steps for pair in step.conditions),
+        *(
+            (override, origin.at("overrides", index))
+            for (option, value), origin in loaded.value_origins.items()
+            for index, override in enumerate(loaded.options[option].values[value].overrides)
+        ),
+    ]
+    for conditional, origin in conditionals:
+        for key, conditions in (("when", conditional.when), ("unless", conditional.unless)):
+            yield from ((condition, origin.at(key, index)) for index, condition in enumerate(conditions))
+    yield from ((row.of, top.at("selections", i, "of")) for i, row in enumerate(loaded.recipe.selections))
 
 
 def condition_faults(loaded: LoadedRecipe) -> Iterator[Fault]:
     """A misspelt name would quietly drop a step, so each is a fault.
 
-    Shared steps are let off: they may speak of options and values that only other recipes have.
+    Shared files may speak of what only other recipes have; `slips` holds them to the whole project.
     """
-    top = loaded.origin
-    conditionals = [(k, top.at("known_failures", i)) for i, k in enumerate(loaded.recipe.known_failures)]
-    own = [pair for step in loaded.steps for pair in step.conditions if pair[1].document is top.document]
-    for conditional, origin in (*conditionals, *own):
-        for key, conditions in (("when", conditional.when), ("unless", conditional.unless)):
-            for index, condition in enumerate(conditions):
-                yield from _unknown_names(condition, origin.at(key, index), loaded)
-    for index, row in enumerate(loaded.recipe.selections):
-        yield from _unknown_names(row.of, top.at("selections", index, "of"), loaded)
+    known = names_of(loaded.options)
+    for condition, origin in conditions_of(loaded):
+        if origin.document is loaded.origin.document:
+            yield from unknown_names(condition, origin, known)
 
 
 def selections_of(loaded: LoadedRecipe) -> list[tuple[Selection, Selections, Origin]]:
     """Each selection, with the first row that lists it."""
+    found: dict[tuple[str, ...], tuple[Selection, Selections, Origin]] = {}
+    for listing in listings(loaded):
+        found.setdefault(tuple(listing[0].values()), listing)
+    return list(found.values())
+
+
+def listings(loaded: LoadedRecipe) -> Iterator[tuple[Selection, Selections, Origin]]:
+    """The selections of each row in turn. Two rows may list the same one."""
     options, rows = loaded.options, loaded.recipe.selections
     if not rows and len(options) > 1:
         message = "with several options, list the selections that exist; 'selections: [{of: {}}]' means all"
         raise BadInput(loaded.origin.at("options").fault(message, key=True))
-    found: dict[tuple[str, ...], tuple[Selection, Selections, Origin]] = {}
     listed = 0
     for index, row in enumerate(rows or (Selections.model_construct(of={}),)):
         origin = loaded.origin.at("selections", index)
@@ -86,5 +110,4 @@ def selections_of(loaded: LoadedRecipe) -> list[tuple[Selection, Selections, Ori
                 origin.fault(f"the plans have more than the limit of {limits.RECIPE_STEPS:,} steps in all")
             )
         for values in itertools.product(*axes):
-            found.setdefault(values, (dict(zip(options, values, strict=True)), row, origin))
-    return list(found.values())
+            yield dict(zip(options, values, strict=True)), row, origin

@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterable
 
 from guidegen.errors import Fault
-from guidegen.plan.model import Plan
+from guidegen.plan.model import Plan, Step
 
 # `set -n` makes the subshell read the rest without running it. A step may turn on extglob for later ones.
 _PARSER = r"""
@@ -13,10 +13,31 @@ shopt -s extglob
 while IFS= read -rd '' text; do (eval $'set -n\n'"$text") </dev/null 2>&1; printf '\0'; done
 """
 
+# Bash's reserved words, and the builtins that change the shell.
+_SPECIAL = (
+    "case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while|"
+    "alias|builtin|cd|command|declare|eval|exec|exit|export|getopts|local|logout|mapfile|popd|printf|pushd|"
+    "read|readarray|readonly|set|source|typeset|unset|wait"
+)
+_PROGRAM = rf"(?!(?:{_SPECIAL})\b|\. )[\w./-]++(?: ++[\w./:=,@+-]++)*+"
+_PLAIN = re.compile(rf"{_PROGRAM}(?:(?: \| |\n){_PROGRAM})*+")
+
+
+def is_plain(commands: str) -> bool:
+    """Whether these are only programs with bare words, in lines and pipes, so that parsing tells nothing."""
+    return bool(_PLAIN.fullmatch(commands))
+
+
+def written_steps(plan: Plan) -> list[Step]:
+    """The steps that have an author's commands, a rehearsal's included."""
+    replaced = (step.rehearse for step in plan.steps if step.rehearse and step.rehearse.replaced)
+    return [step for step in (*plan.steps, *replaced) if step.kind in ("run", "serve")]
+
 
 def syntax_faults(plans: Iterable[Plan]) -> list[Fault]:
-    steps = {(step.serve or step.commands, step.place): step for plan in plans for step in plan.steps}
-    texts = list(dict.fromkeys(text for text, _ in steps))
+    steps = {(s.source, s.place): s for plan in plans for s in written_steps(plan) if not is_plain(s.source)}
+    if not (texts := list(dict.fromkeys(text for text, _ in steps))):
+        return []
     parsed = subprocess.run(
         ["bash", "--noprofile", "--norc", "-p", "-c", _PARSER],
         input="".join(f"{text}\0" for text in texts),

@@ -1,0 +1,171 @@
+"""Bash in which a command can fail and `set -eo pipefail` goes on all the same.
+
+What an author has plainly allowed to fail, with `|| true` or in an `if`, is left alone.
+"""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from guidegen.plan.bash import ancestors, descendants, nodes, text, words
+
+Pitfall = tuple[Node, str]
+
+# These tell something about the host or reshape their arguments. They have no work to fail at.
+_SURE = frozenset(
+    {"basename", "date", "dirname", "echo", "hostname", "id", "jobs", "mktemp", "nproc", "printf", "pwd"}
+    | {"seq", "true", "uname", "whoami", ":"}
+)
+_FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tr", "uniq", "wc")
+_QUESTION = re.compile(r"\[|\(\(|!|(test|command -v|type|which|hash|kill -0|grep -\w*q\w*|cmp -s)\s")
+_JUMPS = ("break", "continue", "return", "exit")
+_BRANCHES = ("compound_statement", "if_statement", "elif_clause", "else_clause", "case_item")
+_OWN_STATUS = ("program", "subshell", "command_substitution", "process_substitution", "function_definition")
+
+
+def hidden_failures(commands: str, *, jobs_settled: bool) -> Iterator[Pitfall]:
+    """`jobs_settled` says that this step or a later one waits for a particular job, or stops one."""
+    yield from _lists(commands)
+    yield from _substitutions(commands)
+    yield from _jobs(commands, jobs_settled)
+    for node in nodes(commands, "negated_command"):
+        if _is_lost(node):
+            yield node, "'! command' never stops a step; write 'if command; then false; fi'"
+    for node in nodes(commands, "command"):
+        if re.match(r"set\s(.*\s)?\+(\w*e|\w*o\s+(errexit|pipefail))", " ".join(words(node))):
+            yield node, "after this 'set', failures go unseen; allow one with 'command || status=$?'"
+
+
+def settles_jobs(commands: str) -> bool:
+    return any(
+        said[:1] in (["kill"], ["pkill"])
+        or (said[:1] == ["wait"] and len(said) > 1)
+        or (said[:1] == ["trap"] and "kill" in " ".join(said))
+        for said in map(words, nodes(commands, "command"))
+    )
+
+
+def _statements(node: Node) -> list[Node]:
+    return [child for child in node.named_children if child.type != "comment"]
+
+
+def _is_condition(node: Node) -> bool:
+    """Whether an `if`, a `while` or an `||` asks for this node's status."""
+    parent, after = node.parent, node.next_sibling
+    if parent and parent.type == "elif_clause":
+        return any(child.type == "then" and child.start_byte > node.start_byte for child in parent.children)
+    return bool(after and after.type == "||") or bool(
+        parent and node in parent.children_by_field_name("condition")
+    )
+
+
+def _is_asked(node: Node) -> bool:
+    return any(map(_is_condition, (node, *ancestors(node))))
+
+
+def _is_lost(node: Node) -> bool:
+    """Whether a status that does not stop bash is overwritten before anything sees it."""
+    if _is_asked(node):
+        return False
+    for parent in ancestors(node):
+        later = [other for other in _statements(parent) if other.start_byte >= node.end_byte]
+        if parent.type == "list" and later:
+            return False  # a question that `&&` acts on
+        if parent.type in (*_BRANCHES, *_OWN_STATUS, "do_group"):
+            if later and later[0].type not in ("elif_clause", "else_clause"):
+                return "$?" not in text(later[0])
+            if parent.type not in _BRANCHES:
+                return parent.type == "do_group"
+        node = parent
+    return False
+
+
+def _can_fail(node: Node) -> bool:
+    commands = (other for other in descendants(node) if other.type == "command")
+    return not all(_is_sure(command) or _is_allowed(command, node) for command in commands)
+
+
+def _is_sure(command: Node) -> bool:
+    name, *arguments = words(command) or [":"]
+    piped = bool(command.prev_sibling and command.prev_sibling.type == "|")
+    return (
+        name in _SURE
+        or (piped and name in _FILTERS)
+        or (name == "cat" and not arguments and "<<" in text(command.parent or command))
+        or (name in ("realpath", "readlink") and "-e" not in arguments)
+    )
+
+
+def _is_allowed(command: Node, within: Node) -> bool:
+    chain = (command, *ancestors(command))
+    return any(_is_condition(node) for node in chain if node.start_byte > within.start_byte)
+
+
+def _lists(commands: str) -> Iterator[Pitfall]:
+    for node in nodes(commands, "list"):
+        left, *_, right = _statements(node)
+        group = (left.type == "redirected_statement" and left.child_by_field_name("body")) or left
+        if group.type in ("subshell", "compound_statement") and any(map(_can_fail, _statements(group)[:-1])):
+            yield node, "before '&&' or '||', a group goes on after a failure; join its commands with '&&'"
+        is_chain = any(child.type == "&&" for child in node.children) and _does_work(left)
+        if is_chain and (words(right) or [""])[0] not in _JUMPS and _is_lost(node):
+            yield node, "a failure before '&&' does not stop the step; put each command on its own line"
+
+
+def _does_work(node: Node) -> bool:
+    if node.type == "list":
+        return any(map(_does_work, _statements(node)))
+    last = _statements(node)[-1] if node.type == "pipeline" else node
+    return not _QUESTION.match(text(last)) and _can_fail(node)
+
+
+def _substitutions(commands: str) -> Iterator[Pitfall]:
+    for node in nodes(commands, "command_substitution"):
+        if not _can_fail(node) or _is_asked(node):
+            continue
+        holder = next(outer for outer in ancestors(node) if _holds_words(outer))
+        if holder.type == "declaration_command":
+            keyword = text(holder.children[0])
+            yield node, f"'{keyword}' hides a failure in '$(...)'; assign first, then '{keyword} NAME'"
+        elif _drops_status(holder, node):
+            yield node, "a failure in this '$(...)' goes unseen; assign it to a variable on its own line"
+        elif not re.search(r"\bset -\w*e", text(node)) and "inherit_errexit" not in commands:
+            *earlier, last = _statements(node)
+            loops = [inner for inner in descendants(last) if inner.type == "do_group"]
+            if any(map(_can_fail, (*earlier, *loops))):
+                yield node, "inside '$(...)', bash goes on after a failure; join the commands with '&&'"
+    if not re.search(r'\bwait "?\$!', commands):
+        for node in nodes(commands, "process_substitution"):
+            if text(node).startswith("<") and _can_fail(node):
+                yield node, "a failure in '<(...)' goes unseen; write the output to a file first"
+
+
+def _holds_words(node: Node) -> bool:
+    if node.type == "variable_assignment" and node.parent:
+        return node.parent.type not in ("command", "declaration_command", "variable_assignments")
+    return node.type.endswith(("command", "_statement", "variable_assignments", "program"))
+
+
+def _drops_status(holder: Node, node: Node) -> bool:
+    others = [n for n in descendants(holder) if n.type == node.type and n != node]
+    if holder.type.startswith("variable_assignment"):  # it has the status of its last substitution
+        return any(other.start_byte >= node.end_byte for other in others)
+    if holder.type == "test_command" or words(holder)[:1] == ["test"]:
+        # No output fails most tests, but it is empty, unlike a text, and equal to no other output.
+        is_question = bool(holder.next_sibling and holder.next_sibling.type == "&&")
+        return not is_question and (any(map(_can_fail, others)) or bool(re.search(" (-z|!=) ", text(holder))))
+    return True
+
+
+def _jobs(commands: str, settled: bool) -> Iterator[Pitfall]:
+    jobs = [n for n in nodes(commands, "&") if n.parent and n.parent.type != "binary_expression"]
+    ids = [n.start_byte for n in nodes(commands, "special_variable_name") if text(n) == "!"]
+    for job, following in zip(jobs, [*jobs[1:], None], strict=False):
+        kept = any(job.start_byte < at and (not following or at < following.start_byte) for at in ids)
+        if not settled or (ids and not kept):
+            yield job, "a failure of this background job goes unseen; keep its '$!', and 'wait' for that"
+    for node in nodes(commands, "command"):
+        name, *arguments = words(node) or [""]
+        if name == "wait" and "-n" not in arguments and re.search(r"\s|\[[@*]\]", " ".join(arguments)):
+            yield node, "'wait' gives only the last job's status; wait for each job in turn"

@@ -57,7 +57,7 @@ def _unknown_to_all(loaded: LoadedRecipe, neighbours: Neighbours) -> Iterator[Fa
 
 
 def _asked_for(recipes: list[LoadedRecipe]) -> dict[str, set[str]]:
-    asked = defaultdict(set)
+    asked: dict[str, set[str]] = defaultdict(set)
     for condition, _ in (pair for recipe in recipes for pair in conditions_of(recipe)):
         for option, names in condition.items():
             asked[option].update(names)
@@ -116,7 +116,7 @@ def _overridden(loaded: LoadedRecipe, selection: Selection, row: Selections, opt
 
 def _taking_effect(loaded: LoadedRecipe) -> dict[tuple[str, str], set[str]]:
     """For each value that some plan has, those of its variables that some plan gets."""
-    found = defaultdict(set)
+    found: dict[tuple[str, str], set[str]] = defaultdict(set)
     for selection, row, _ in selections_of(loaded):
         for option, name in selection.items():
             written = loaded.options[option].values[name].vars

@@ -9,7 +9,7 @@ from guidegen.host.model import Host
 from guidegen.recipe.fields import Format, Stage
 
 RunStatus = Literal["passed", "partial", "skipped", "failed", "known-failure"]
-StepStatus = Literal["passed", "failed", "reused", "skipped", "rehearsed"]
+StepStatus = Literal["passed", "failed", "reused", "skipped", "rehearsed", "shown"]
 
 
 class Stored(BaseModel):
@@ -38,7 +38,8 @@ class StepResult(Stored):
 
     @property
     def held(self) -> bool:
-        return self.status in ("passed", "reused", "rehearsed")
+        """Whether the run may go on after it. Prose and a block that is only shown hold, and are no run."""
+        return self.status in ("passed", "reused", "rehearsed", "shown")
 
 
 class Borrowed(Stored):

@@ -84,6 +84,7 @@ class Result:
                 {
                     "id": step.id,
                     "stage": step.stage,
+                    "place": f"{step.place.file}:{step.place.line}",
                     "status": ran.status,
                     "seconds": ran.seconds,
                     "reason": ran.reason,

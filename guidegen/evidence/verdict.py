@@ -26,10 +26,14 @@ def judge(
     if failed := [(step, ran) for step, ran in pairs if ran.status == "failed"]:
         step, ran = failed[0]
         if findings and _declared(plan, step, findings[0]):
-            return "known-failure", f"step '{step.id}' failed as declared: {findings[0].kind}"
-        return "failed", f"step '{step.id}' failed: {ran.reason}"
-    done = [step for step, ran in pairs if ran.held]
-    short = next((f"step '{step.id}' {ran.reason}" for step, ran in pairs if not ran.held), "")
+            return "known-failure", f"{named(step)} failed as declared: {findings[0].kind}"
+        return "failed", f"{named(step)} failed: {ran.reason}"
+    # A clean-up after the run had stopped is no progress, and neither is saving a file.
+    reached = [step for step, _ in takewhile(lambda pair: pair[1].held or not pair[0].runs, pairs)]
+    done = [step for step in reached if step.runs and step.kind != "file"]
+    short = f"{named(plan.steps[len(reached)])} {steps[len(reached)].reason}" if pairs[len(reached) :] else ""
+    left_out = (f"{named(step)} was not run: {step.reason}" for step in plan.steps if step.unverified)
+    short = short or "; ".join(left_out) or ("" if done else "nothing was run")
     if not short and plan.unplaced and hosts and (lack := lacking(plan.unplaced, hosts[-1])):
         short = f"the selection needs {lack}"
     if (known := plan.known_failure) and _would_have_shown(plan, done, whole=not short):
@@ -39,6 +43,10 @@ def judge(
     if plan.shape_twin:
         return "partial", "a shape twin has blank weights, so it is compiled and never served"
     return "passed", ""
+
+
+def named(step: Step) -> str:
+    return step.label if step.in_guide else f"step '{step.id}'"
 
 
 def _declared(plan: Plan, step: Step, finding: Finding) -> bool:
@@ -51,10 +59,10 @@ def _declared(plan: Plan, step: Step, finding: Finding) -> bool:
 
 
 def _would_have_shown(plan: Plan, done: Sequence[Step], *, whole: bool) -> bool:
-    named = plan.known_failure.step if plan.known_failure else None
+    own = plan.known_failure.step if plan.known_failure else None
     if plan.rehearses:  # generated weights can't show that a wrong answer has been put right
-        return any(step.id == named and step.stage != "run" and not step.replaced for step in done)
-    return whole or any(step.id == named for step in done)
+        return any(step.id == own and step.stage != "run" and not step.replaced for step in done)
+    return whole or any(step.id == own for step in done)
 
 
 def judged(
@@ -83,10 +91,10 @@ def verdict_on(plan: Plan, record: Record) -> tuple[RunStatus, str]:
 def _contradiction(plan: Plan, record: Record, status: RunStatus) -> str:
     """For a record in which no step failed."""
     for step, ran in zip(plan.steps, record.steps, strict=True):
-        if ran.held and ran.reason:
-            return f"step '{step.id}' {ran.status}, and gives the reason '{ran.reason}'"
-        if ran.status == "rehearsed" and not plan.rehearses:
-            return f"step '{step.id}' was only rehearsed"
+        if step.runs and ran.held and ran.reason:
+            return f"{named(step)} {ran.status}, and gives the reason '{ran.reason}'"
+        if step.runs and (ran.status == "shown" or (ran.status == "rehearsed" and not plan.rehearses)):
+            return f"{named(step)} was only {ran.status}"
     if record.findings:
         return f"no step failed, and it has the finding {record.findings[0].kind}"
     unexpected_pass = record.status == "failed" and (record.declared or plan.known_failure)
@@ -119,11 +127,11 @@ def objection_to(plan: Plan, record: Record) -> str:
     if record.pins and record.pins != plan.pins:
         return "names other pins than the plan's"
     for index, (step, ran) in enumerate(zip(plan.steps, record.steps, strict=True)):
-        if ran.held and step.needs and step.needs.gpu_count:
+        if step.runs and ran.held and step.needs and step.needs.gpu_count:
             # Of the needs, only these are in the fingerprint; the others may have been edited since.
             gpus = Needs(gpu=step.needs.gpu, gpus=step.needs.gpu_count)
             if lacking(gpus, host := host_of(plan, record, index)):
-                return f"names a host without the GPUs that step '{step.id}' needs: {host.summary}"
+                return f"names a host without the GPUs that {named(step)} needs: {host.summary}"
     if record.status == "partial" and judge(plan, record.steps, (), record.hosts)[0] == "passed":
         return "says partial, though every step held"
     return ""
@@ -140,9 +148,10 @@ def reach_of(plan: Plan, steps: Sequence[StepResult], status: str) -> Reach:
         return "passed"
     if not steps or (status == "failed" and not any(ran.status == "failed" for ran in steps)):
         return "none"
-    pairs = list(zip(plan.steps, steps, strict=True))
-    stages, unheld = {step.stage for step in plan.steps}, {step.stage for step, ran in pairs if not ran.held}
+    both = zip(plan.steps, steps, strict=True)
+    pairs = [(step, ran.held and step.runs) for step, ran in both if step.runs or step.unverified]
+    stages, unheld = {step.stage for step, _ in pairs}, {step.stage for step, held in pairs if not held}
     if "compile" in stages and unheld <= {"run"}:
         return "compiled"
     first = list(takewhile(lambda pair: pair[0].stage == "install", pairs))  # not a second host's install
-    return "installed" if first and all(ran.held for _, ran in first) else "none"
+    return "installed" if first and all(held for _, held in first) else "none"

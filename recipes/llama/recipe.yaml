@@ -3,11 +3,15 @@ title: Serve Llama 3.1
 text: |
   Export a Llama with sharktank, compile it with IREE, serve it over HTTP with shortfin, and check its answer.
 
-  You need Linux, Python 3.11 and curl; for an AMD GPU, ROCm too. Only the server needs the GPU.
-  To try every step first, choose SmolLM2 and the CPU. It takes a few minutes, and no token.
+  Only the server needs the GPU. To try every step first, choose "Try it on any CPU". It takes a few minutes, and
+  no token.
 
+environment: clean
 secrets: [HF_TOKEN]
 ports: [PORT]
+
+vars:
+  hf: hf
 
 options:
   release: {shared: releases}
@@ -15,26 +19,34 @@ options:
   target: {shared: targets}
 
 selections:
+  # 16.1 GB of weights, 2.1 GB of cache, 4.2 GB of logits for the longest prompt that fits it, and activations.
   - of: {release: llama, model: 8b, target: instinct}
-    needs: &gpu-for-8b {run: {gpu_memory: 20GB}}
+    needs: &gpu-for-8b {run: {gpu_memory: 24GB}}
   - of: {release: llama-extras, model: 8b, target: radeon}
+    needs: *gpu-for-8b
+  - of: {release: newest, model: llama-3.1-8b, target: further-cards}
     needs: *gpu-for-8b
   - of: {release: llama-extras, model: 8b, target: cpu}
     needs: {run: {memory: 24GB}}
+  - of: {release: newest, model: llama-3.1-8b-fp8, target: instinct}
+    needs: {run: {gpu_memory: 18GB}}
+  - of: {release: newest, model: llama-3.1-8b-fp8, target: gfx1201}
+    needs: {run: {gpu_memory: 14GB}}
   - of: {release: llama, model: 70b, target: instinct}
   - of: {release: llama-mxfp4, model: llama-3.1-405b-mxfp4, target: mxfp4}
   - of: {release: llama, model: own, target: instinct}
   - of: {release: llama-extras, model: own, target: cpu}
   - of: {release: llama-early, model: llama-3.1-8b-gguf, target: instinct}
+    vars: {hf: huggingface-cli}
     # This release builds a mask of the whole context squared, which alone takes 17 GB.
-    needs: {<<: *gpu-for-8b, export: {memory: 48GB}}
+    needs: {export: {memory: 24GB}, run: {gpu_memory: 48GB}}
   # Stand-ins. The home page starts with the first.
-  - of: {release: llama-extras, model: smollm2-135m, target: [cpu, instinct, radeon]}
   - of: {release: [llama, llama-smoke], model: smollm2-135m, target: cpu}
+  - of: {release: llama-extras, model: smollm2-135m, target: [instinct, radeon]}
+    needs: {run: {gpu_memory: 2GB}}
+  - of: {release: newest, model: smollm2-1.7b, target: cpu}
+  - of: {release: llama, model: [miniature, toy], target: cpu}
   - of: {release: [llama, llama-early], model: llama-8b-twin, target: instinct}
-  - of: {release: llama-extras, model: llama-8b-twin, target: [radeon, cpu]}
-  - of: {release: llama-extras, model: twin, target: instinct}
-  - of: {release: llama-extras, model: toy, target: cpu}
 
 steps:
   - use: install
@@ -42,27 +54,24 @@ steps:
   - id: download
     stage: download
     when: {model: llama-3.1-8b-gguf}
-    unless: {release: llama-early}
     title: Download the model
     text: |
-      These are the weights and the tokenizer that `sharktank.utils.hf_datasets llama3_8B_fp16` names. From
-      3.8.0 on that command takes the file names for revisions, so it can't fetch them.
-
-      sharktank does not apply Llama 3.1's RoPE scaling, so keep prompts below 8,192 tokens.
+      These are the weights that upstream's guide uses. Its `hf_datasets` command pairs them with a tokenizer of
+      Llama 3, and from 3.8.0 on takes the file names for revisions, so it can't fetch them. Here the tokenizer
+      and the configuration come from a copy of Llama 3.1 that needs no token.
     run: |
-      hf download SanctumAI/Meta-Llama-3.1-8B-Instruct-GGUF meta-llama-3.1-8b-instruct.f16.gguf --local-dir hf
-      hf download NousResearch/Meta-Llama-3-8B-Instruct tokenizer.json tokenizer_config.json --local-dir hf
+      {{ hf }} download SanctumAI/Meta-Llama-3.1-8B-Instruct-GGUF meta-llama-3.1-8b-instruct.f16.gguf --local-dir hf
+      {{ hf }} download NousResearch/Meta-Llama-3.1-8B-Instruct config.json tokenizer.json tokenizer_config.json --local-dir hf
     outputs: [hf]
     timeout: 12h
-
-  - id: download
-    stage: download
-    when: {model: llama-3.1-8b-gguf, release: llama-early}
-    title: Download the model
-    text: This fetches the weights and a tokenizer.
-    run: python -m {{ sharktank }}.utils.hf_datasets llama3_8B_fp16 --local-dir hf
-    outputs: [hf]
-    timeout: 12h
+    rehearse:
+      files: &blank-gguf [../shared/llama/blank_llama.py, ../shared/llama/import_llama.py, ../shared/llama/rope_scaling.py]
+      run: |
+        python blank_llama.py hf --size=8b --layers={{ layers }}
+        python import_llama.py hf {{ weights }}
+        rm hf/*.safetensors
+      note: &blank-8b >-
+        Blank weights of 8B's true widths, with {{ layers }} layers of its 32, and a tokenizer whose words are numbers.
 
   - id: link
     stage: download
@@ -71,7 +80,15 @@ steps:
     text: The later steps find it as `hf`. Nothing is written there.
     needs: {env: MODEL_DIR}
     inputs: [$MODEL_DIR]
-    run: ln -s "$(realpath -e "$MODEL_DIR")" hf
+    run: |
+      folder=$(realpath -e "$MODEL_DIR")
+      ln -s "$folder" hf
+    rehearse:
+      files: ../shared/llama/blank_llama.py
+      run: |
+        python blank_llama.py yours --size=8b --layers={{ layers }}
+        ln -s yours hf
+      note: *blank-8b
 
   - id: link
     stage: download
@@ -81,38 +98,63 @@ steps:
     needs: {env: [GGUF_FILE, TOKENIZER_DIR]}
     inputs: [$GGUF_FILE]
     run: |
-      ln -s "$(realpath -e "$GGUF_FILE")" model.gguf
-      ln -s "$(realpath -e "$TOKENIZER_DIR")" hf
+      file=$(realpath -e "$GGUF_FILE")
+      folder=$(realpath -e "$TOKENIZER_DIR")
+      ln -s "$file" model.gguf
+      ln -s "$folder" hf
+    rehearse:
+      files: *blank-gguf
+      run: |
+        python blank_llama.py yours --size=8b --layers={{ layers }}
+        python import_llama.py yours yours/llama.gguf
+        rm yours/*.safetensors yours/config.json
+        ln -s yours/llama.gguf model.gguf
+        ln -s yours hf
+      note: *blank-8b
 
+  - id: twin
+    stage: download
+    when: {model: twin}
+    title: Write the shape twin
+    text: The compiler sees only the shapes of the weights, so blank ones do.
+    files: ../shared/llama/blank_llama.py
+    run: python blank_llama.py hf --size=8b --layers={{ layers }}
+    outputs: [hf]
+
+  - use: llama-miniature
+    when: {model: miniature}
   - use: llama-weights
 
   - id: import
     stage: export
-    when: {model: llama-3.1-405b-mxfp4}
+    when: {model: quantised}
     title: Import the weights
-    text: The importer for models quantised with Quark reads a single file, so the shards are merged first.
-    files: merge_shards.py
+    text: |
+      This is sharktank's own importer for models quantised with Quark. It reads a single file, so the script shows
+      it the shards as one. Unlike the importer for float16, it keeps what it converts in memory.
+    files: import_quark.py
     run: |
-      python merge_shards.py hf merged.safetensors
-      python -m {{ sharktank }}.models.llama.tools.import_quark_dataset \
-        --params=merged.safetensors \
-        --config-json=hf/config.json \
-        --model-base=405b \
-        --quantizer-dtype=float8_e4m3fn \
-        --weight-dtype-override=float16 \
-        --output-irpa-file=model.irpa
-      rm merged.safetensors
+      python import_quark.py hf model.irpa --package={{ sharktank }} \
+        --model-base={{ model_base }} \
+        --quantizer-dtype={{ fp8 }} \
+        --weight-dtype-override=float16
     outputs: [model.irpa]
     timeout: 4h
+    rehearse: {needs: {memory: 12GB, disk: 12GB}}
 
-  - id: twin
+  - id: begin
     stage: export
-    when: {model: twin}
-    title: Write the shape twin
-    text: The compiler sees only the shapes of the weights, so blank ones do.
-    files: ../shared/llama/make_twin.py
-    run: python make_twin.py twin.gguf --heads {{ heads }} --feed-forward {{ feed_forward }}
-    outputs: [twin.gguf]
+    when: {model: copy}
+    title: Check the tokenizer
+    text: |
+      Llama 3.1 expects `<|begin_of_text|>`, token 128000, before every prompt, and the server leaves that to the
+      tokenizer. Some copies of it add none. If this prints another first token, start your prompts with it yourself.
+    run: |
+      python - <<'EOF'
+      from tokenizers import Tokenizer
+      print("Tokens:", *Tokenizer.from_file("hf/tokenizer.json").encode("Hello").ids)
+      EOF
+    expect: {matches: '^Tokens: 128000 \d+$'}
 
   - id: toy
     stage: export
@@ -123,7 +165,26 @@ steps:
     outputs: [model.irpa]
 
   - use: llama-build
-  - use: load
+  - use: llama-miniature-reference
+    when: {model: miniature}
+
+  - id: unscaled
+    stage: compile
+    when: {model: miniature}
+    title: Build a wrong model too
+    text: This is sharktank's export as it comes, which leaves the scaling out. The last steps see it rejected.
+    run: |
+      python -m {{ sharktank }}.examples.export_paged_llm_v1 \
+        --gguf-file={{ weights }} \
+        {{ export_flags | lines }} \
+        --output-mlir=unscaled.mlir \
+        --output-config=unscaled.json
+      iree-compile unscaled.mlir \
+        --iree-hal-target-device={{ iree_device }} \
+        {{ (target_flags + llm_flags + compile_flags) | lines }} \
+        -o unscaled.vmfb
+    outputs: [unscaled.mlir, unscaled.json, unscaled.vmfb]
+
   - use: see-gpu
   - use: llama-reference
 
@@ -131,10 +192,10 @@ steps:
     stage: run
     when: {model: toy}
     title: Work out the right answer
-    text: The script runs the toy in PyTorch, and gives it a tokenizer.
+    text: The script runs the toy in transformers, with no part of IREE, and gives it a tokenizer.
     files: toy_reference.py
-    run: python toy_reference.py hf {{ prompt }} --tokens 5
-    expect: {contains: "PyTorch answers: {{ answer }}"}
+    run: python toy_reference.py hf {{ prompt }} --tokens=5 --package={{ sharktank }}
+    expect: {contains: "transformers answers: {{ answer }}"}
 
   - id: server
     stage: run
@@ -152,25 +213,33 @@ steps:
         --model_config=config.json \
         --vmfb=model.vmfb \
         --parameters={{ weights }}
-    ready: {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
+    ready: &ready {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
     timeout: 30m
 
-  - id: ask
-    stage: run
-    unless: [{model: [twin, toy]}, {release: llama-early}]
-    title: Ask a question
-    text: |
-      The server applies no chat template, so the prompt is written as the model was trained to see it. The
-      reply is JSON, with the text at `responses[0].responses[0].text`.
-    run: &ask |
-      curl -fsS "http://127.0.0.1:${PORT:-8000}/generate" \
-        -H 'Content-Type: application/json' \
-        -d '{
-          "text": "{{ prompt }}",
-          "sampling_params": {"max_completion_tokens": 24}
-        }'
-    expect:
-      json: {path: "responses[0].responses[0].text", contains: "{{ answer }}", not_degenerate: true}
+  - <<: &question
+      id: ask
+      stage: run
+      title: Ask a question
+      text: |
+        The server applies no chat template, so the prompt is written as the model was trained to see it. The
+        reply is JSON, with the text at `responses[0].responses[0].text`.
+      run: &ask |
+        curl -fsS "http://127.0.0.1:${PORT:-8000}/generate" \
+          -H 'Content-Type: application/json' \
+          -d '{
+            "text": "{{ prompt }}",
+            "sampling_params": {"max_completion_tokens": 24}
+          }'
+      expect:
+        json: {path: "responses[0].responses[0].text", contains: "{{ answer }}", not_degenerate: true}
+    unless: [{model: [small-hub, miniature, twin, toy]}, {release: llama-early}]
+    rehearse:
+      expect:
+        json: {path: "responses[0].responses[0].text", equals: "!"}
+      note: &blank-answer Blank weights know no capital. They are made to answer with one token and stop.
+
+  - <<: *question
+    when: {model: small-hub}
 
   - id: ask
     stage: run
@@ -180,13 +249,16 @@ steps:
     text: This release replies with plain text, after `data:`.
     run: *ask
     expect: {matches: "^data: .*{{ answer }}", not_degenerate: true}
+    rehearse:
+      expect: {matches: "^data: !"}
+      note: *blank-answer
 
   - id: ask
     stage: run
     when: {model: toy}
     title: Ask for the next tokens
     text: |
-      The reply should start with the tokens that PyTorch gave.
+      The reply should start with the tokens that transformers gave.
 
       Keep `--block-seq-stride=32` in the export. On a processor with AVX-512, IREE's attention reads the keys
       32 at a time, and with pages of 16 tokens the toy answers `37 250 193`, with no error. If you need such
@@ -199,9 +271,48 @@ steps:
 
   - use: llama-compare
 
+  - id: speed
+    stage: run
+    when: [{model: [compared, toy]}, {target: amd}]
+    unless: [{model: twin}, {release: llama-early}]
+    title: Time the server
+    text: |
+      One request at a time, with a prompt of a few tokens. The rate is that of a whole request for 16 tokens. For
+      a load of many requests, see `python -m shortfin_apps.llm.benchmark_client --help`.
+    files: [time_server.py, ../shared/llama/compare.py]
+    run: python time_server.py hf/tokenizer.json "http://127.0.0.1:${PORT:-8000}"
+    measure:
+      seconds_to_first_token: {matches: 'Seconds to the first token: ([\d.]+)', unit: s, better: lower}
+      tokens_per_second: {matches: 'Tokens a second: ([\d.]+)', unit: tokens/s, better: higher}
+
   - id: stop
     stage: run
     unless: {model: twin}
     title: Stop the server
     text: A server that is stuck in a request ignores the first signal, so this follows it with a second.
     stop: server
+
+  - id: unscaled-server
+    stage: run
+    when: {model: miniature}
+    title: Serve the wrong model
+    serve: |
+      python -m shortfin_apps.llm.server \
+        --host=127.0.0.1 --port="${PORT:-8000}" \
+        --device={{ serve_device }} \
+        --tokenizer_json=hf/tokenizer.json \
+        --model_config=unscaled.json \
+        --vmfb=unscaled.vmfb \
+        --parameters={{ weights }}
+    ready: *ready
+
+  - id: control
+    stage: run
+    when: {model: miniature}
+    title: See it rejected
+    text: It answers every prompt, with no error. The same comparison must refuse its answer to the long one.
+    run: python compare.py reference.json "http://127.0.0.1:${PORT:-8000}" || echo "Rejected, as it should be."
+    expect:
+      matches: ['^wrong answer to a prompt of 1001 words', '^[0-2] of 3 answers equal', '^Rejected, as it should be']
+
+  - {id: stop-unscaled, stage: run, when: {model: miniature}, title: Stop that server, stop: unscaled-server}

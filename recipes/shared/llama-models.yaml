@@ -1,11 +1,15 @@
 # The Llama models. A recipe lists those that it offers, and their tags choose among its steps:
 #
-#   hub           downloaded from `repository` into hf/
-#   safetensors   imported from hf/ into model.irpa
+#   hub           downloaded from `repository` into hf/; rehearsed on a blank of `size` with `layers` layers
+#   small-hub     the same, and small enough to be run for real
+#   safetensors   imported from hf/ into model.gguf
+#   quantised     imported from hf/ into model.irpa, by sharktank's importer for Quark
+#   copy          Llama 3.1 from another publisher than Meta
 #   compared      small enough to be compared with transformers
 #   twin          a shape twin
 #
-# The needs of full-size models are worked out from their parameter counts. None was measured.
+# `scaling` is what the export must say of the model's RoPE scaling. Each `disk` is what that stage leaves. The
+# needs of full-size models are estimates, from their sizes and their rehearsals.
 format: 1
 title: Model
 values:
@@ -17,8 +21,11 @@ values:
     tags: [hub, safetensors, 8b]
     vars:
       <<: &instruct
-        weights: model.irpa
-        export_flags: [--bs-prefill=4, --bs-decode=4]
+        weights: model.gguf
+        scaling: factor 8, from a context of 8192 tokens
+        # Reading four prompts at once would take four times the memory for their logits: 17 GB at the most.
+        export_flags: [--bs-prefill=1, --bs-decode=4]
+        layers: 2
         compile_flags: []
         server_flags: []
         # The tokenizer puts <|begin_of_text|> in front.
@@ -27,9 +34,11 @@ values:
           States.<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n
         answer: Washington
       repository: meta-llama/Llama-3.1-8B-Instruct
+      size: 8b
+      layers: 32
     needs: &needs-8b
-      download: {download: 16GB, disk: 35GB, env: HF_TOKEN}
-      export: {memory: 48GB}
+      download: {download: 16GB, disk: 17GB, env: HF_TOKEN}
+      export: {memory: 8GB, disk: 17GB}
     facts: &facts-8b {Size: 8B, Precision: float16, Licence: Llama 3.1 Community}
 
   llama-3.1-8b-base:
@@ -43,18 +52,55 @@ values:
         prompt: 'Q: What is the capital of Italy?\nA: Rome\nQ: What is the capital of France?\nA:'
         answer: Paris
       repository: meta-llama/Llama-3.1-8B
+      size: 8b
+      layers: 32
     needs: *needs-8b
     facts: *facts-8b
 
   llama-3.1-8b-gguf:
     title: Llama 3.1 8B Instruct, GGUF
     text: The third-party copy that upstream's guide downloads. It takes no token; Meta's licence still applies.
-    tags: [8b]
+    tags: [8b, copy]
     vars:
       <<: *instruct
       weights: hf/meta-llama-3.1-8b-instruct.f16.gguf
-    needs: {download: {download: 16GB, disk: 18GB}}
+    needs:
+      download: {download: 16GB, disk: 17GB}
+      export: {memory: 8GB}
     facts: *facts-8b
+
+  llama-3.1-8b-fp8:
+    title: Llama 3.1 8B Instruct, FP8
+    text: >-
+      AMD's 8-bit quantisation of the weights and the cache, for a GPU that has FP8 instructions. Meta's licence
+      still applies. Upstream tests these flags on FP8 weights of its own, which are not public.
+    tags: [hub, quantised, copy]
+    vars:
+      <<: *instruct
+      repository: amd/Llama-3.1-8B-Instruct-FP8-KV
+      size: 8b
+      numbers: fp8
+      weights: model.irpa
+      # The importer's name for any model of 32 layers.
+      model_base: 7b
+      fp8: float8_e4m3fnuz
+      pages: 512
+      export_flags:
+        - --bs-prefill=1
+        - --bs-decode=4
+        - --device-block-count={{ pages }}
+        - --activation-dtype=float16
+        - --attention-dtype=float16
+        - --attention-kernel=torch
+        - --kv-cache-dtype={{ fp8 }}
+        - --use-hf
+    overrides:
+      # This card has the other kind of FP8. Half the cache halves the longest prompt, whose logits then fit.
+      - {when: {target: gfx1201}, vars: {fp8: float8_e4m3fn, pages: 256}}
+    needs:
+      download: {download: 9GB, disk: 10GB}
+      export: {memory: 16GB, disk: 10GB}
+    facts: {<<: *facts-8b, Precision: FP8}
 
   llama-3.1-70b:
     title: Llama 3.1 70B Instruct
@@ -63,9 +109,12 @@ values:
     vars:
       <<: *instruct
       repository: meta-llama/Llama-3.1-70B-Instruct
+      size: 70b
+    overrides: &deep-once
+      - {when: {release: newest}, vars: {layers: 80}}
     needs: &needs-70b
-      download: {download: 141GB, disk: 290GB, env: HF_TOKEN}
-      export: {memory: 320GB}
+      download: {download: 141GB, disk: 142GB, env: HF_TOKEN}
+      export: {memory: 16GB, disk: 142GB}
       run: {gpu_memory: 160GB}
     facts: &facts-70b {<<: *facts-8b, Size: 70B}
 
@@ -76,23 +125,30 @@ values:
     vars:
       <<: *base
       repository: meta-llama/Llama-3.1-70B
+      size: 70b
+    overrides: *deep-once
     needs: *needs-70b
     facts: *facts-70b
 
   llama-3.1-405b-mxfp4:
     title: Llama 3.1 405B Instruct, MXFP4
     text: AMD's 4-bit quantisation, which fits on one GPU that has MXFP4 instructions.
-    tags: [hub]
+    tags: [hub, quantised, copy]
     vars:
       <<: *instruct
       repository: amd/Llama-3.1-405B-Instruct-MXFP4-Preview
+      size: 405b
+      numbers: mxfp4
+      weights: model.irpa
+      model_base: 405b
+      fp8: float8_e4m3fn
       export_flags:
         - --bs-prefill=4
         - --bs-decode=4
         - --activation-dtype=float16
         - --attention-dtype=float16
         - --attention-kernel=torch
-        - --kv-cache-dtype=float8_e4m3fn
+        - --kv-cache-dtype={{ fp8 }}
         - --use-hf
         - --top-k=1
       compile_flags:
@@ -102,8 +158,8 @@ values:
         - --iree-stream-affinity-solver-max-iterations=1024
       server_flags: [--prefix_sharing_algorithm=none]
     needs:
-      download: {download: 222GB, disk: 700GB}
-      export: {memory: 512GB}
+      download: {download: 222GB, disk: 223GB}
+      export: {memory: 32GB, disk: 223GB}
       run: {gpu_memory: 256GB}
     facts: {<<: *facts-8b, Size: 405B, Precision: MXFP4}
 
@@ -113,7 +169,7 @@ values:
       Set `MODEL_DIR` to a Llama checkpoint as Hugging Face lays it out: `config.json`, one or more
       `.safetensors` files, `tokenizer.json` and `tokenizer_config.json`.
     tags: [own, safetensors]
-    vars: *base
+    vars: {<<: *base, scaling: ""}
     facts: &facts-own {Size: any, Precision: float16, Licence: yours}
 
   own-gguf:
@@ -125,56 +181,62 @@ values:
     tags: [own]
     vars:
       <<: *base
-      weights: model.gguf
+      scaling: ""
+      scaling_from: model.gguf
     facts: {<<: *facts-own, Precision: as in the file}
 
   smollm2-135m:
     title: SmolLM2 135M Instruct
     text: A small model with Llama's architecture and real weights. It needs no token, and runs on a laptop.
-    tags: [hub, safetensors, compared]
-    stands_for:
+    tags: [small-hub, safetensors, compared]
+    stands_for: &stands-for-all
       - llama-3.1-8b
       - llama-3.1-8b-base
       - llama-3.1-70b
       - llama-3.1-70b-base
       - own-safetensors
-    vars:
+    vars: &smollm2
       <<: *instruct
       repository: HuggingFaceTB/SmolLM2-135M-Instruct
+      scaling: none
       export_flags: [--bs-prefill=1, --bs-decode=1, --device-block-count=64]
       prompt: <|im_start|>user\nName the capital of the United States.<|im_end|>\n<|im_start|>assistant\n
     needs:
-      download: {download: 272MB, disk: 1GB}
-      export: {memory: 3GB}
+      download: {download: 272MB, disk: 300MB}
+      export: {memory: 3GB, disk: 400MB}
     facts: {Size: 135M, Precision: float16, Licence: Apache 2.0}
+
+  smollm2-1.7b:
+    title: SmolLM2 1.7B Instruct
+    text: The largest model of Llama's architecture that is verified with its real weights. It needs no token.
+    tags: [small-hub, safetensors, compared]
+    stands_for: *stands-for-all
+    vars: {<<: *smollm2, repository: HuggingFaceTB/SmolLM2-1.7B-Instruct}
+    needs:
+      download: {download: 3430MB, disk: 3500MB}
+      export: {memory: 4GB, disk: 3700MB}
+      run: {memory: 12GB}
+    facts: {Size: 1.7B, Precision: float16, Licence: Apache 2.0}
+
+  miniature:
+    title: Seeded miniature
+    text: >-
+      Two layers with Llama 3.1's head size, grouped-query attention and RoPE scaling, which SmolLM2 lacks. It is
+      compared with transformers on a prompt long enough to tell whether the scaling was applied.
+    tags: [safetensors, compared]
+    stands_for: *stands-for-all
+    vars: *instruct
+    facts: {Size: 3.4M, Precision: float16}
 
   llama-8b-twin:
     title: Shape twin of 8B
-    text: &twin >-
+    text: >-
       Two layers with the full-size model's dimensions and blank weights. Some compiler failures come only
       with real dimensions, and this finds them in a minute, with no download. It is never served.
-    tags: [twin]
+    tags: [twin, safetensors]
     stands_for: [llama-3.1-8b, llama-3.1-8b-base, llama-3.1-8b-gguf]
     shape_twin: true
-    vars: {<<: *instruct, weights: twin.gguf, heads: 32, feed_forward: 14336}
-
-  llama-70b-twin:
-    title: Shape twin of 70B
-    text: *twin
-    tags: [twin]
-    stands_for: [llama-3.1-70b, llama-3.1-70b-base]
-    shape_twin: true
-    vars: {<<: *instruct, weights: twin.gguf, heads: 64, feed_forward: 28672}
-
-  llama-405b-twin:
-    title: Shape twin of 405B, in float16
-    text: >-
-      Two layers with the dimensions of 405B and blank weights, compiled and never served. It is in float16,
-      so it tries the shapes and none of the MXFP4 kernels.
-    tags: [twin]
-    stands_for: llama-3.1-405b-mxfp4
-    shape_twin: true
-    vars: {<<: *instruct, weights: twin.gguf, heads: 128, feed_forward: 53248}
+    vars: *instruct
 
   toy:
     title: sharktank's toy Llama
@@ -184,6 +246,7 @@ values:
     stands_for: llama-3.1-8b
     vars:
       <<: *instruct
+      weights: model.irpa
       export_flags: [--bs-prefill=1, --bs-decode=1, --block-seq-stride=32]
       prompt: 0 208 214 29 19 86 176 120
       answer: 120 80 120 208 37

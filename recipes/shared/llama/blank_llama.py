@@ -1,8 +1,8 @@
-"""Write a blank Llama 3.1 checkpoint, with the published one's files, tensor names, number formats and widths.
+"""Write a blank Llama 3.1 checkpoint, with the true files, tensor names, number formats and widths.
 
-The weights are holes in the files, so they take no time to write and no disk. Blank weights score every token
-alike, which gives the first, `!`. A few values are set so that the end of the text follows it: a server that
-reads its weights answers `!`, and stops.
+The weights are holes in the files, so they take no time to write and no disk. A few values outside the layers
+are set, so that a prompt is followed by `!`, and that by the end of the text. A server that answers `!` has
+read the right places of its weights, and is done in two tokens.
 """
 
 import argparse
@@ -19,9 +19,10 @@ HEAD_SIZE, KV_HEADS, SHARD_BYTES = 128, 8, 5 * 10**9
 BLOCK = 32  # In MXFP4, this many values share a scale.
 BYTES = {"BF16": 2, "F8_E4M3": 1, "U8": 1}
 ONE = b"\x80\x3f"  # In bfloat16.
-# The vocabulary ends with 256 special tokens. These are those that the guide's prompts use, by their place there.
-BEGIN, END = "<|begin_of_text|>", "<|eot_id|>"
-SPECIAL = {0: BEGIN, 1: "<|end_of_text|>", 6: "<|start_header_id|>", 7: "<|end_header_id|>", 9: END}
+# The vocabulary ends with 256 special tokens. The guide's prompts use these, given by their place there.
+BEGIN, HEADER_END, END = "<|begin_of_text|>", "<|end_header_id|>", "<|eot_id|>"
+SPECIAL = {0: BEGIN, 1: "<|end_of_text|>", 6: "<|start_header_id|>", 7: HEADER_END, 9: END}
+UNKNOWN = "<unk>"
 
 
 class Size(NamedTuple):
@@ -37,7 +38,7 @@ class Tensor(NamedTuple):
     name: str
     dtype: str
     shape: tuple[int, ...]
-    one_at: int | None = None  # The only value that is not blank.
+    ones: tuple[int, ...] = ()  # Where it is not blank.
 
     @property
     def size(self) -> int:
@@ -54,9 +55,9 @@ def projection(name: str, rows: int, columns: int, numbers: str) -> Iterator[Ten
         yield Tensor(f"{name}.weight_scale", "U8", (rows, columns // BLOCK))
     else:
         yield Tensor(f"{name}.weight", "F8_E4M3", (rows, columns))
-        yield from (Tensor(f"{name}.{scale}_scale", "BF16", (), 0) for scale in ("weight", "input"))
+        yield from (Tensor(f"{name}.{scale}_scale", "BF16", (), (0,)) for scale in ("weight", "input"))
     if name.endswith(("k_proj", "v_proj")):
-        yield Tensor(f"{name}.output_scale", "BF16", (), 0)
+        yield Tensor(f"{name}.output_scale", "BF16", (), (0,))
 
 
 def layer(name: str, width: int, kv_width: int, feed_forward: int, numbers: str) -> Iterator[Tensor]:
@@ -71,15 +72,21 @@ def layer(name: str, width: int, kv_width: int, feed_forward: int, numbers: str)
 
 def tensors(size: Size, layers: int, words: list[str], numbers: str) -> Iterator[Tensor]:
     width = size.heads * HEAD_SIZE
-    yield Tensor("model.embed_tokens.weight", "BF16", (len(words), width), 0)
+
+    def table(name: str, columns: dict[str, int]) -> Tensor:
+        ones = tuple(words.index(word) * width + column for word, column in columns.items())
+        return Tensor(name, "BF16", (len(words), width), ones)
+
+    # Blank layers change nothing, so a word is followed by the one with the same column in the last table.
+    yield table("model.embed_tokens.weight", {UNKNOWN: 0, HEADER_END: 0, "!": 1})
     for number in range(layers):
         yield from layer(f"model.layers.{number}", width, KV_HEADS * HEAD_SIZE, size.feed_forward, numbers)
     if numbers != "bfloat16":
         # The importer for Quark wants every layer, whatever config.json says. The export reads none of these.
         for number in range(layers, size.layers):
             yield from layer(f"model.layers.{number}", BLOCK, BLOCK, BLOCK, numbers)
-    yield Tensor("model.norm.weight", "BF16", (width,), 0)
-    yield Tensor("lm_head.weight", "BF16", (len(words), width), words.index(END) * width)
+    yield Tensor("model.norm.weight", "BF16", (width,), (0, 1))
+    yield table("lm_head.weight", {"!": 0, END: 1})
 
 
 def in_shards(everything: Iterator[Tensor]) -> list[list[Tensor]]:
@@ -97,8 +104,7 @@ def write_shard(path: Path, shard: list[Tensor]) -> None:
     for tensor in shard:
         start, end = end, end + tensor.size
         header[tensor.name] = {"dtype": tensor.dtype, "shape": tensor.shape, "data_offsets": [start, end]}
-        if tensor.one_at is not None:
-            ones.append(start + tensor.one_at * len(ONE))
+        ones += [start + place * len(ONE) for place in tensor.ones]
     text = json.dumps(header).encode()
     text += b" " * (-len(text) % 8)
     with path.open("wb") as file:
@@ -111,12 +117,12 @@ def write_shard(path: Path, shard: list[Tensor]) -> None:
 
 def vocabulary(count: int) -> list[str]:
     special = [SPECIAL.get(place, f"<|reserved_{place}|>") for place in range(256)]
-    return ["!", *map(str, range(1, count - len(special))), *special]
+    return [UNKNOWN, "!", *map(str, range(2, count - len(special))), *special]
 
 
 def write_tokenizer(folder: Path, words: list[str]) -> None:
-    """Its words are numbers, and any other word is 1. Its special tokens are where Llama 3.1 has them."""
-    tokenizer = Tokenizer(models.WordLevel({word: place for place, word in enumerate(words)}, unk_token="1"))
+    """Its words are numbers. Its special tokens are where Llama 3.1 has them."""
+    tokenizer = Tokenizer(models.WordLevel({word: place for place, word in enumerate(words)}, UNKNOWN))
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer.add_special_tokens(list(SPECIAL.values()))
     tokenizer.post_processor = processors.TemplateProcessing(
@@ -174,7 +180,9 @@ def main() -> None:
     (args.folder / "config.json").write_text(json.dumps(configuration(size, layers, words), indent=2))
     write_tokenizer(args.folder, words)
     total = sum(tensor.size for shard in shards for tensor in shard)
-    print(f"Wrote {args.folder}: {layers} of {size.layers} layers, {total} blank bytes in {len(shards)} files")
+    print(
+        f"Wrote {args.folder}: {layers} of {size.layers} layers, {total} blank bytes in {len(shards)} files"
+    )
 
 
 if __name__ == "__main__":

@@ -29,7 +29,9 @@ def main() -> None:
             equal += 1
             print(f"same: {served!r}")
         else:
-            print(f"wrong answer to {case['prompt']!r}: expected {case['text']!r}, served {served!r}")
+            words = len(case["prompt"].split())
+            prompt = repr(case["prompt"]) if words < 40 else f"a prompt of {words} words"
+            print(f"wrong answer to {prompt}: expected {case['text']!r}, served {served!r}")
     print(f"{equal} of {len(cases)} answers equal the reference")
     if not cases or equal < len(cases):
         raise SystemExit(1)

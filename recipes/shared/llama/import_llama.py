@@ -44,7 +44,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 
 def tensors_in(shard: Path) -> Iterator[Tensor]:
-    """The header is read here because safetensors maps a file whole, and can't if it is larger than memory."""
+    """safetensors itself maps a file whole, and so can't open one that is larger than memory."""
     size = shard.stat().st_size
     with shard.open("rb") as file:
         data = 8 + int.from_bytes(file.read(8), "little")
@@ -70,14 +70,16 @@ def find_tensors(folder: Path, config: dict[str, Any]) -> dict[str, Tensor]:
             if tensor.name.endswith(".inv_freq"):  # Old checkpoints store what the configuration implies.
                 continue
             if not (name := names.get_name(tensor.name, try_suffixes=[".weight"])):
-                raise SystemExit(f"error: {shard} has {tensor.name}, which sharktank's Llama has no place for")
+                raise SystemExit(
+                    f"error: {shard} has {tensor.name}, which sharktank's Llama has no place for"
+                )
             found[name] = tensor
     if config.get("tie_word_embeddings") and "token_embd.weight" in found:
         found["output.weight"] = found["token_embd.weight"]
     # Nine to a layer, the embedding, the last norm and the output.
     if len(found) != (wanted := 9 * config["num_hidden_layers"] + 3):
         raise SystemExit(
-            f"error: the .safetensors files in {folder} hold {len(found)} tensors, and config.json calls for {wanted}"
+            f"error: {folder}/*.safetensors hold {len(found)} tensors, and config.json calls for {wanted}"
         )
     return found
 

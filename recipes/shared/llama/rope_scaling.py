@@ -54,7 +54,11 @@ def from_gguf(path: Path) -> Scaling | None:
     divisors = next((t.data.astype(float) for t in reader.tensors if t.name == "rope_freqs.weight"), None)
     if divisors is None or (divisors == 1).all():
         return None
-    theta, head_size, factor = reader.fields["llama.rope.freq_base"].contents(), 2 * len(divisors), divisors.max()
+    theta, head_size, factor = (
+        reader.fields["llama.rope.freq_base"].contents(),
+        2 * len(divisors),
+        divisors.max(),
+    )
     blended = (divisors > 1) & (divisors < factor)
     if blended.sum() >= 2:
         # The share that is kept is linear in the turns. Only ratios matter, so `low` can be taken as 1.

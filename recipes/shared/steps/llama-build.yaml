@@ -3,15 +3,38 @@ format: 1
 steps:
   - id: export
     stage: export
-    unless: {release: llama-early}
+    unless: [{release: llama-early}, {model: toy}]
     title: Export to MLIR
     text: |
       sharktank traces two programs, one that reads a prompt and one that adds a token, and writes the
-      server's settings to `config.json`. The batch sizes are fixed here. Nothing in the result depends on
-      the hardware, and the weights stay in their own file.
+      server's settings to `config.json`. The batch sizes and the size of the cache are fixed here. Nothing in
+      the result depends on the hardware, and the weights stay in their own file.
+
+      Run by itself, sharktank's export leaves out Llama 3.1's RoPE scaling without a word, which gives another
+      model, even for prompts of a few hundred tokens. The script takes the scaling from the model, if it has
+      any, and switches it on.
+    files: [../llama/export_llama.py, ../llama/rope_scaling.py]
+    run: |
+      python export_llama.py --package={{ sharktank }} \
+        --scaling-from={{ scaling_from | default("hf/config.json") }} \
+        --{{ weights.split(".")[-1] }}-file={{ weights }} \
+        {{ export_flags | lines }} \
+        --output-mlir=model.mlir \
+        --output-config=config.json
+    expect: {contains: 'RoPE scaling:{{ " " ~ scaling if scaling | default("") else "" }}'}
+    outputs: [model.mlir, config.json]
+    timeout: 2h
+
+  - id: export
+    stage: export
+    when: {model: toy}
+    title: Export to MLIR
+    text: |
+      sharktank traces two programs, one that reads a prompt and one that adds a token, and writes the
+      server's settings to `config.json`.
     run: |
       python -m {{ sharktank }}.examples.export_paged_llm_v1 \
-        --{{ weights.split(".")[-1] }}-file={{ weights }} \
+        --irpa-file={{ weights }} \
         {{ export_flags | lines }} \
         --output-mlir=model.mlir \
         --output-config=config.json
@@ -25,6 +48,9 @@ steps:
     text: |
       sharktank traces two programs for each batch size, one that reads a prompt and one that adds a token,
       and writes the server's settings to `config.json`.
+
+      This release has no code for Llama 3.1's RoPE scaling, so what it serves is not quite Llama 3.1. The
+      answers drift apart as the prompt grows, from a few hundred tokens on. Use a later release if you can.
     run: |
       python -m {{ sharktank }}.examples.export_paged_llm_v1 \
         --gguf-file={{ weights }} \
@@ -63,3 +89,5 @@ steps:
         -o model.vmfb
     outputs: [model.vmfb]
     timeout: 2h
+
+  - use: load

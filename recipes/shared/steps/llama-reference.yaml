@@ -3,7 +3,7 @@ format: 1
 steps:
   - id: reference
     stage: run
-    when: {model: compared}
+    when: {model: small-hub}
     title: Work out the right answers
     text: transformers answers three prompts from the same checkpoint, with no part of the SHARK stack.
     files: ../llama/reference.py

@@ -1,30 +1,48 @@
-# From a Hugging Face checkpoint to model.irpa. Takes `repository` from a model with the tags below.
+# From a Hugging Face checkpoint to model.gguf, by the model's tags. Takes `repository`; for the rehearsal of a
+# full-size model, also `size`, `layers` and, if it is quantised, `numbers`.
 format: 1
 steps:
-  - id: download
-    stage: download
+  - <<: &download
+      id: download
+      stage: download
+      title: Download the model
+      text: This fetches the weights, their configuration and the tokenizer, and nothing else.
+      run: |
+        hf download {{ repository }} \
+          --include config.json '*.safetensors' 'tokenizer*.json' \
+          --local-dir hf
+      outputs: [hf]
+      timeout: 12h
     when: {model: hub}
-    title: Download the model
-    text: This fetches the weights, their configuration and the tokenizer, and nothing else.
-    run: |
-      hf download {{ repository }} \
-        --include config.json '*.safetensors' 'tokenizer*.json' \
-        --local-dir hf
-    outputs: [hf]
-    timeout: 12h
+    rehearse:
+      files: ../llama/blank_llama.py
+      run: python blank_llama.py hf --size={{ size }} --layers={{ layers }} --numbers={{ numbers | default("bfloat16") }}
+      note: >-
+        Blank weights of the true widths, in {{ numbers | default("bfloat16") }}, with {{ layers }} layers of the
+        model's {{ {"8b": 32, "70b": 80, "405b": 126}[size] }}, and a tokenizer whose words are numbers.
+        {% if numbers | default("") %}The other layers are there for the importer, 32 wide. The layout is the
+        one that the importer reads: AMD's own files were not seen.{% endif %}
 
-  - id: import
-    stage: export
+  # A stand-in is run for real, so it has the same two steps without `rehearse`.
+  - <<: *download
+    when: {model: small-hub}
+
+  - <<: &import
+      id: import
+      stage: export
+      title: Import the weights
+      text: |
+        sharktank and shortfin read weights from one file. The script gathers the checkpoint's shards into a GGUF
+        file in float16. It holds a few rows at a time, so it needs less than 1 GB of memory for any model.
+      files: [../llama/import_llama.py, ../llama/rope_scaling.py]
+      run: python import_llama.py hf model.gguf
+      outputs: [model.gguf]
+      timeout: 8h
+    when: {model: hub}
+    unless: {model: quantised}
+    # Blank weights stay holes.
+    rehearse: {needs: {disk: 1GB}}
+
+  - <<: *import
     when: {model: safetensors}
-    title: Import the weights
-    text: |
-      sharktank and shortfin read weights from one `.irpa` file. The script gathers the checkpoint's shards
-      into it, in float16.
-
-      sharktank does not apply the RoPE scaling that gives Llama 3.1 its context of 131,072 tokens. For such
-      a model the script says so and limits the context to the 8,192 tokens that it had before scaling. Even
-      below that, answers to long prompts can differ from those of transformers.
-    files: ../llama/import_llama.py
-    run: python import_llama.py hf model.irpa --package {{ sharktank }}
-    outputs: [model.irpa]
-    timeout: 2h
+    unless: {model: hub}

@@ -112,15 +112,6 @@ steps:
         ln -s yours hf
       note: *blank-8b
 
-  - id: twin
-    stage: download
-    when: {model: twin}
-    title: Write the shape twin
-    text: The compiler sees only the shapes of the weights, so blank ones do.
-    files: ../shared/llama/blank_llama.py
-    run: python blank_llama.py hf --size=8b --layers={{ layers }}
-    outputs: [hf]
-
   - use: llama-miniature
     when: {model: miniature}
   - use: llama-weights

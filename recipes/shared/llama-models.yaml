@@ -236,7 +236,7 @@ values:
     tags: [twin, safetensors]
     stands_for: [llama-3.1-8b, llama-3.1-8b-base, llama-3.1-8b-gguf]
     shape_twin: true
-    vars: *instruct
+    vars: {<<: *instruct, size: 8b}
 
   toy:
     title: sharktank's toy Llama

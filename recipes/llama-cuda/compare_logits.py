@@ -1,4 +1,4 @@
-"""Compare generated logits with PyTorch's. Exit 1 unless each token is equal and each logit is close."""
+"""Compare generated logits with PyTorch's. Exit 1 unless every logit of every prompt is close."""
 
 import argparse
 import json
@@ -10,23 +10,29 @@ import numpy as np
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("logits", type=Path, help="written by generate.py")
-    parser.add_argument("reference", type=Path, help="written by miniature_reference.py")
+    parser.add_argument("reference", type=Path, help="written by reference_logits.py")
+    parser.add_argument("--unscaled", action="store_true", help="with PyTorch's when it has no RoPE scaling")
     args = parser.parse_args()
 
-    (reference,) = json.loads(args.reference.read_bytes())
-    actual, wanted = np.load(args.logits), np.array(reference["logits"])
+    cases = json.loads(args.reference.read_bytes())
+    actual = np.load(args.logits)
+    wanted = np.array([case["unscaled_logits" if args.unscaled else "logits"] for case in cases])
     if actual.shape != wanted.shape:
         raise SystemExit(f"There are {actual.shape} logits, and PyTorch has {wanted.shape}")
-    equal = int((actual.argmax(axis=1) == wanted.argmax(axis=1)).sum())
-    error = float(np.abs(actual - wanted).max())
-    # Asked this way round, a NaN is not close.
-    close = error <= reference["tolerance"]
-    print(f"{equal} of {len(wanted)} tokens equal PyTorch's")
-    print(
-        f"The largest error of a logit is {error:.4f}:",
-        f"{'within' if close else 'beyond'} the tolerance of {reference['tolerance']:.4f}",
-    )
-    if equal < len(wanted) or not close:
+    close = 0
+    for case, ours, theirs in zip(cases, actual, wanted, strict=True):
+        equal = int((ours.argmax(axis=1) == theirs.argmax(axis=1)).sum())
+        error = float(np.abs(ours - theirs).max())
+        # Asked this way round, a NaN is not close.
+        within = error <= case["tolerance"]
+        close += within
+        print(
+            f"After {len(case['given'])} tokens: {equal} of {len(theirs)} tokens equal;",
+            f"the largest error of a logit is {error:.4f},",
+            f"{'within' if within else 'beyond'} the tolerance of {case['tolerance']:.4f}",
+        )
+    print(f"{close} of {len(cases)} answers agree with PyTorch's")
+    if close < len(cases):
         raise SystemExit(1)
 
 

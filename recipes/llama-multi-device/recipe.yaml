@@ -7,23 +7,29 @@ text: |
 
   | release | split | each device holds |
   | --- | --- | --- |
-  | 3.8.0 | pipeline parallelism | a run of whole layers; a token passes through the devices in turn |
+  | 3.8.0 and later | pipeline parallelism | a run of whole layers; a token passes through the devices in turn |
   | 3.6.0 | tensor parallelism | a slice of every layer; the devices work on a token together |
 
   From 3.7.0 on, the exporter refuses tensor parallelism with an `AssertionError`. Upstream's guide to 3.8.0
   does not describe pipeline parallelism, so those steps follow its exporter's source. Its
   [benchmarks at 3.6.0](https://github.com/nod-ai/shark-ai/blob/v3.6.0/sharktank/tests/models/llama/benchmark_amdgpu_test.py)
-  of 70B and 405B on eight GPUs are marked as expected to fail when run, so try 3.8.0 first.
+  of 70B and 405B on eight GPUs are marked as expected to fail when run, so try pipeline parallelism first.
 
   A model that fits on one GPU needs neither: [serve it there](llama.md), and
-  [add replicas](llama-replicas.md) for more requests. To try every step first, choose the miniature. On the
-  CPU its two devices are two queues of one processor, which tries the split and no link between GPUs.
+  [add replicas](llama-replicas.md) for more requests. To try every step first, choose "Try it on any CPU".
+  There the two devices are two queues of one processor, which tries the split and no link between GPUs.
 
+environment: clean
 secrets: [HF_TOKEN]
 ports: [PORT]
 
 vars:
-  batch_flags: --bs-prefill=4 --bs-decode=4
+  export:
+    - python export_llama.py --package={{ sharktank }} --scaling-from=hf/config.json
+    - --bs-prefill=1 --bs-decode=4
+    - --output-mlir=model.mlir --output-config=config.json
+  # A blank checkpoint needs a layer for each stage of a pipeline.
+  layers: "{{ devices }}"
 
 options:
   release: {shared: releases}
@@ -37,27 +43,27 @@ options:
         text: &gated >-
           Meta's repository is gated: accept the licence on its Hugging Face page, then set `HF_TOKEN` to an
           access token of that account.
-        tags: [hub]
-        vars: {repository: meta-llama/Llama-3.1-70B-Instruct}
+        tags: [hub, safetensors]
+        vars: {repository: meta-llama/Llama-3.1-70B-Instruct, size: 70b}
         needs:
-          download: {download: 141GB, disk: 290GB, env: HF_TOKEN}
-          export: {memory: 32GB}
+          download: {download: 141GB, disk: 142GB, env: HF_TOKEN}
+          export: {memory: 16GB, disk: 142GB}
         facts: &facts {Size: 70B, Precision: float16, Licence: Llama 3.1 Community}
 
       llama-3.1-405b:
         title: Llama 3.1 405B Instruct
         text: *gated
-        tags: [hub]
-        vars: {repository: meta-llama/Llama-3.1-405B-Instruct}
+        tags: [hub, safetensors]
+        vars: {repository: meta-llama/Llama-3.1-405B-Instruct, size: 405b}
         needs:
-          download: {download: 812GB, disk: 1650GB, env: HF_TOKEN}
-          export: {memory: 64GB}
+          download: {download: 812GB, disk: 813GB, env: HF_TOKEN}
+          export: {memory: 32GB, disk: 813GB}
         facts: {<<: *facts, Size: 405B}
 
       miniature:
         title: Seeded miniature
-        text: Two layers with Llama 3.1's head size and grouped-query attention. It needs no download.
-        tags: [compared]
+        text: Two layers with Llama 3.1's head size, grouped-query attention and RoPE scaling. It needs no download.
+        tags: [compared, safetensors]
         stands_for: [llama-3.1-70b, llama-3.1-405b]
         facts: {Size: 3.4M, Precision: float16}
 
@@ -66,18 +72,18 @@ options:
         text: &twin >-
           A few layers with the full-size model's dimensions and blank weights. Some compiler failures come
           only with real dimensions, and this finds them with no download. It is never served.
-        tags: [twin]
+        tags: [twin, safetensors]
         stands_for: llama-3.1-70b
         shape_twin: true
-        vars: {heads: 64, feed_forward: 28672}
+        vars: {size: 70b}
 
       llama-405b-twin:
         title: Shape twin of 405B
         text: *twin
-        tags: [twin]
+        tags: [twin, safetensors]
         stands_for: llama-3.1-405b
         shape_twin: true
-        vars: {heads: 128, feed_forward: 53248}
+        vars: {size: 405b}
 
   target: {shared: targets}
 
@@ -95,103 +101,96 @@ selections:
     needs: &70b-on-8 {run: {gpus: 8, gpu_memory: 32GB}}
   - of: {release: pipeline-parallel, model: llama-3.1-405b, target: instinct, devices: "8"}
     needs: &405b-on-8 {run: {gpus: 8, gpu_memory: 128GB}}
-  # Sharding writes a third copy of the weights, and takes about 1.5 times their size in memory.
   - of: {release: tensor-parallel, model: llama-3.1-70b, target: instinct, devices: "2"}
-    needs: {<<: *70b-on-2, download: {disk: 430GB}, export: {memory: 224GB}}
+    vars: {layers: 1}
+    needs: *70b-on-2
   - of: {release: tensor-parallel, model: llama-3.1-70b, target: instinct, devices: "8"}
-    needs: {<<: *70b-on-8, download: {disk: 430GB}, export: {memory: 224GB}}
+    # Sharding writes the embedding out for each device. Whole and blank, it would take 17 GB, or 34 GB for 405B.
+    vars: &slice {layers: 1, vocabulary: 8016}
+    needs: *70b-on-8
   - of: {release: tensor-parallel, model: llama-3.1-405b, target: instinct, devices: "8"}
-    needs: {<<: *405b-on-8, download: {disk: 2500GB}, export: {memory: 1250GB}}
-  # Stand-ins.
+    vars: *slice
+    needs: *405b-on-8
+  # Stand-ins. A twin has the steps of a rehearsal above, so one build serves both.
   - of: {release: [pipeline-parallel, tensor-parallel], model: miniature, target: cpu, devices: "2"}
   - of: {release: [pipeline-parallel, tensor-parallel], model: miniature, target: instinct, devices: "2"}
-    needs: {run: {gpus: 2}}
+    needs: {run: {gpus: 2, gpu_memory: 1GB}}
   - of: {release: pipeline-parallel, model: llama-70b-twin, target: instinct, devices: "2"}
   - of: {release: pipeline-parallel, model: llama-405b-twin, target: instinct, devices: "8"}
-  - of: {release: tensor-parallel, model: llama-70b-twin, target: instinct, devices: "8"}
-    needs: {export: {memory: 8GB, disk: 3GB}}
-  - of: {release: tensor-parallel, model: llama-405b-twin, target: instinct, devices: "8"}
-    needs: {export: {memory: 16GB, disk: 8GB}}
+  - of: {release: tensor-parallel, model: twin, target: instinct, devices: "8"}
+    vars: *slice
 
 steps:
   - use: install
-  - use: llama-weights
-    when: {model: hub}
   - use: llama-miniature
     when: {model: miniature}
-  - use: llama-gguf
-    unless: {model: twin}
-
   - id: twin
-    stage: export
-    when: {model: twin, release: pipeline-parallel}
+    stage: download
+    when: {model: twin}
     title: Write the shape twin
-    text: The compiler sees only the shapes of the weights, so blank ones do. Each device gets one layer.
-    files: ../shared/llama/make_twin.py
-    run: |
-      python make_twin.py model.gguf --interleave \
-        --heads={{ heads }} --feed-forward={{ feed_forward }} --layers={{ devices }}
-    outputs: [model.gguf]
+    text: The compiler sees only the shapes of the weights, so blank ones do, and a few layers.
+    files: ../shared/llama/blank_llama.py
+    run: >-
+      python blank_llama.py hf --size={{ size }} --layers={{ layers }}
+      --numbers=bfloat16{% if vocabulary | default("") %} --vocabulary={{ vocabulary }}{% endif %}
+    outputs: [hf]
+  - use: llama-weights
 
-  - id: twin
-    stage: export
-    when: {model: twin, release: tensor-parallel}
-    title: Write the shape twin
-    text: |
-      The compiler sees only the shapes of the weights, so blank ones do. Sharding writes them all out, so this
-      twin has one layer and a sixteenth of the vocabulary.
-    files: ../shared/llama/make_twin.py
-    run: |
-      python make_twin.py model.gguf --interleave \
-        --heads={{ heads }} --feed-forward={{ feed_forward }} --layers=1 --vocabulary=8016
-    outputs: [model.gguf]
+  - <<: &shard
+      id: shard
+      stage: export
+      title: Shard the weights
+      text: |
+        This writes one file for each device, and a small one, `model.irpa`, that describes them. It takes
+        about 1.5 times the weights' size in memory.
+      run: |
+        mkdir shards
+        python -m {{ sharktank }}.examples.sharding.shard_llm_dataset \
+          --gguf-file=model.gguf \
+          --tensor-parallelism-size={{ devices }} \
+          --output-irpa-file=shards/model.irpa
+      outputs: [shards]
+      timeout: 8h
+    when: {release: tensor-parallel, model: llama-3.1-70b}
+    needs: {memory: 240GB, disk: 157GB}
+    rehearse: {needs: &one-layer {memory: 16GB, disk: 9GB}}
+  - <<: *shard
+    when: {release: tensor-parallel, model: llama-3.1-405b}
+    needs: {memory: 1280GB, disk: 843GB}
+    rehearse: {needs: *one-layer}
+  - <<: *shard
+    when: {release: tensor-parallel, model: twin}
+    needs: *one-layer
+  - <<: *shard
+    when: {release: tensor-parallel, model: miniature}
 
-  - id: shard
-    stage: export
+  - <<: &export
+      id: export
+      stage: export
+      title: Export to MLIR
+      files: [../shared/llama/export_llama.py, ../shared/llama/rope_scaling.py]
+      outputs: [model.mlir, config.json]
+      expect: {contains: "RoPE scaling: factor 8"}
+      timeout: 12h
     when: {release: tensor-parallel}
-    title: Shard the weights
-    text: This writes one file for each device, and a small one, `model.irpa`, that describes them.
-    run: |
-      mkdir shards
-      python -m {{ sharktank }}.examples.sharding.shard_llm_dataset \
-        --gguf-file=model.gguf \
-        --tensor-parallelism-size={{ devices }} \
-        --output-irpa-file=shards/model.irpa
-    outputs: [shards]
-    timeout: 8h
-
-  - id: export
-    stage: export
-    when: {release: tensor-parallel}
-    title: Export to MLIR
     text: |
-      Give the number of devices again. Upstream's guide leaves it out here, and the export then stops with
-      `Tensor parallelism size mismatch`.
+      The script runs sharktank's export with the RoPE scaling of the model's own configuration, which no flag
+      switches on. Give the number of devices again. Upstream's guide leaves it out here, and the export then
+      stops with `Tensor parallelism size mismatch`.
     run: |
-      python -m {{ sharktank }}.examples.export_paged_llm_v1 \
+      {{ export | lines }} \
         --irpa-file=shards/model.irpa \
         --tensor-parallelism-size={{ devices }} \
-        --use-attention-mask \
-        {{ batch_flags }} \
-        --output-mlir=model.mlir \
-        --output-config=config.json
-    outputs: [model.mlir, config.json]
-    timeout: 12h
-
-  - id: export
-    stage: export
+        --use-attention-mask
+  - <<: *export
     when: {release: pipeline-parallel}
-    title: Export to MLIR
-    text: The export gives each layer to a device. The weights stay in one file.
+    text: |
+      The script runs sharktank's export with the RoPE scaling of the model's own configuration, which no flag
+      switches on. The export gives each layer to a device. The weights stay in one file.
     run: |
-      python -m {{ sharktank }}.examples.export_paged_llm_v1 \
+      {{ export | lines }} \
         --gguf-file=model.gguf \
-        --pipeline-parallelism-size={{ devices }} \
-        {{ batch_flags }} \
-        --output-mlir=model.mlir \
-        --output-config=config.json
-    outputs: [model.mlir, config.json]
-    timeout: 4h
+        --pipeline-parallelism-size={{ devices }}
 
   - id: split
     stage: export
@@ -242,22 +241,10 @@ steps:
     outputs: [model.vmfb]
     timeout: 4h
 
-  - use: see-gpu
-
-  - id: reference
-    stage: run
+  - use: load
+  - use: llama-miniature-reference
     when: {model: miniature}
-    title: Work out the right answers
-    text: |
-      transformers answers three prompts in float32, with no part of the SHARK stack. One stays in the cache's
-      first page of 32 tokens, one crosses into the second, and one fills two. The script fails if float16's
-      rounding could change a token.
-    files: ../shared/scripts/miniature_reference.py
-    run: |
-      python miniature_reference.py hf reference.json --tokens=12 \
-        --prompt "$(seq -s ' ' 150 153)" \
-        --prompt "$(seq -s ' ' 1 26)" \
-        --prompt "$(seq -s ' ' 61 130)"
+  - use: see-gpu
 
   - id: queues
     stage: run
@@ -274,7 +261,12 @@ steps:
     text: &server |
       The server has no authentication, and without `--host` it listens on every interface. Set `PORT` if
       8000 is taken. `--device_ids` lists the GPUs, as many as the model was compiled for; on the CPU it is
-      ignored.
+      ignored. Give it whole cards: shortfin opens a GPU by its UUID, which the partitions of one card can share.
+
+      The model is exported for 131,040 tokens, but the server counts only its cache: 512 pages of 32 tokens,
+      or 16,384 tokens for all requests together. Past that it answers 503 `KVCACHE_PAGES_FULL`; for more, add
+      `--device-block-count` to the export. It holds four requests at once, and answers a fifth with 503
+      `QUEUE_FULL`.
 
       If the server logs `Application startup failed`, don't wait: it says that it is exiting, and stays.
       With too few devices, the error above that line is ``HAL device `__device_1` not found``.
@@ -322,6 +314,9 @@ steps:
         }'
     expect:
       json: {path: "responses[0].responses[0].text", contains: Washington, not_degenerate: true}
+    rehearse:
+      expect: {json: {path: "responses[0].responses[0].text", contains: "!"}}
+      note: Blank weights know no capital, and answer `!`
 
   - use: llama-compare
 

@@ -5,13 +5,13 @@ text: |
   once, and goes on serving when a copy stops.
 
   For a model that is too large for one GPU, see [several devices](llama-multi-device.md) instead.
-  The load balancer here is HAProxy 2.5 or later (`sudo apt install haproxy`). For a GPU, the steps also write
-  manifests that do the same on Kubernetes.
+  The load balancer here is HAProxy 2.5 or later. For a GPU, the steps also write manifests for Kubernetes.
 
   To drive the replicas from a program, point AMD's fork of SGLang at the balancer's address, as
   [upstream's SGLang guide](https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/shortfin/llm/user/shortfin_with_sglang_frontend_language.md)
   describes. That client is not run here.
 
+environment: clean
 secrets: [HF_TOKEN]
 ports: [PORT, FIRST_PORT, SECOND_PORT]
 
@@ -30,10 +30,10 @@ options:
 
 selections:
   - of: {release: replicas, model: llama-3.1-8b, target: instinct}
-    needs: {run: {gpus: 2, gpu_memory: 20GB}}
+    needs: {run: {gpus: 2}}
   - of: {release: replicas, model: smollm2-135m, target: cpu}
   - of: {release: replicas, model: smollm2-135m, target: instinct}
-    needs: {run: {gpus: 2}}
+    needs: {run: {gpus: 2, gpu_memory: 1GB}}
 
 steps:
   - use: install
@@ -58,12 +58,14 @@ steps:
     text: |
       These manifests are checked against Kubernetes' schema, and have **never been deployed** by this guide.
       Each pod installs shortfin {{ release }}, the release that compiled the model, with the two packages that
-      its server imports without declaring them, and takes one GPU from AMD's device plugin.
+      its server imports without declaring them, and takes one GPU from AMD's device plugin. The image has ROCm
+      6.3, as in upstream's manifests. That version is untested here, and an MI350X or MI355X needs 7.0 or later.
 
       To use them, copy `hf/tokenizer*.json`, `config.json`, `model.vmfb` and `{{ weights }}` to a volume claim
       named `llama-model` that several nodes can read, and run `kubectl apply -f llama.yaml`. The server has no
       authentication, so the service is reachable inside the cluster only; `kubectl port-forward service/llama
-      8000:80` reaches a pod from your machine.
+      8000:80` reaches a pod from your machine. Unlike HAProxy below, a service has no queue: its clients must
+      try again when a busy pod answers 503.
     run: |
       cat > llama.yaml <<'EOF'
       apiVersion: apps/v1
@@ -127,10 +129,14 @@ steps:
   - id: first
     stage: run
     title: Start the first replica
-    text: Both replicas read the same files. `--device_ids` gives each its own GPU; on the CPU it is ignored.
+    text: |
+      Both replicas read the same files. `HIP_VISIBLE_DEVICES` shows each one GPU, which it then knows as
+      device 0; on the CPU both settings are ignored. `--device_ids=1` would not do for the second replica:
+      shortfin opens a GPU by its UUID, which the partitions of one card can share, and both would land on
+      the first. To use other GPUs, name two in `ROCR_VISIBLE_DEVICES`.
     needs: {commands: haproxy}
     serve: |
-      python -m shortfin_apps.llm.server \
+      HIP_VISIBLE_DEVICES=0 python -m shortfin_apps.llm.server \
         --host=127.0.0.1 --port="${FIRST_PORT:-8001}" \
         --device_ids=0 \
         {{ model_flags | lines }}
@@ -141,12 +147,24 @@ steps:
     stage: run
     title: Start the second replica
     serve: |
-      python -m shortfin_apps.llm.server \
+      HIP_VISIBLE_DEVICES=1 python -m shortfin_apps.llm.server \
         --host=127.0.0.1 --port="${SECOND_PORT:-8002}" \
-        --device_ids=1 \
+        --device_ids=0 \
         {{ model_flags | lines }}
     ready: {http: "http://127.0.0.1:${SECOND_PORT:-8002}/health", give_up: Application startup failed}
     timeout: 30m
+
+  - id: slots
+    stage: run
+    title: Count a replica's slots
+    text: |
+      A replica holds as many requests as the export's `--bs-decode`, and answers any more with 503
+      `QUEUE_FULL`. The balancer needs that number, to make the rest wait.
+    run: |
+      SLOTS=$(python -c 'import json; print(max(json.load(open("config.json"))["decode_batch_sizes"]))')
+      export SLOTS
+      echo "Slots in each replica: $SLOTS"
+    expect: {matches: 'Slots in each replica: [1-9]'}
 
   - id: balancer
     stage: run
@@ -157,8 +175,11 @@ steps:
     ready: {http: "http://127.0.0.1:${PORT:-8000}/health"}
     timeout: 30s
 
-  - id: ask
+  # Each question comes twice, since only a model that is too large to download is rehearsed.
+  - &ask
+    id: ask
     stage: run
+    when: {model: small-hub}
     title: Ask twice
     text: Each line shows a replica and its reply. Both replicas should appear, with the right answer.
     run: &ask-twice |
@@ -175,6 +196,34 @@ steps:
         - '^x-replica: first [^\n]*{{ answer }}'
         - '^x-replica: second [^\n]*{{ answer }}'
       not_degenerate: true
+  - <<: *ask
+    when: {model: hub}
+    rehearse:
+      expect: {matches: ['^x-replica: first [^\n]*"text": "!', '^x-replica: second [^\n]*"text": "!']}
+      note: Blank weights know no capital, and answer `!`
+
+  - &crowd
+    id: crowd
+    stage: run
+    when: {model: small-hub}
+    title: Ask more than the replicas hold
+    text: |
+      Twelve requests at once are more than both replicas have slots for. Each must wait its turn and get the
+      right answer, which is shown on a line of its own.
+    run: |
+      rm -f reply-*.json
+      curl -fsS --parallel --parallel-immediate -o 'reply-#1.json' \
+        "http://127.0.0.1:${PORT:-8000}/generate?request=[1-12]" \
+        -H 'Content-Type: application/json' \
+        -d '{
+          "text": "{{ prompt }}",
+          "sampling_params": {"max_completion_tokens": 24}
+        }'
+      grep -ho '"text".*' reply-*.json
+    expect: {matches: '(^"text": [^\n]*{{ answer }}[^\n]*\n){12}'}
+  - <<: *crowd
+    when: {model: hub}
+    rehearse: {expect: {matches: '(^"text": "![^\n]*\n){12}'}}
 
   - use: llama-compare
 
@@ -184,14 +233,19 @@ steps:
     text: The balancer is not told.
     stop: first
 
-  - id: ask-again
+  - &ask-again
+    id: ask-again
     stage: run
+    when: {model: small-hub}
     title: Ask twice more
     text: Now the second replica answers both, and no request fails.
     run: *ask-twice
     expect:
       matches: '(^x-replica: second [^\n]*{{ answer }}[^\n]*\n){2}'
       not_degenerate: true
+  - <<: *ask-again
+    when: {model: hub}
+    rehearse: {expect: {matches: '(^x-replica: second [^\n]*"text": "![^\n]*\n){2}'}}
 
   - id: compare-again
     stage: run

@@ -1,6 +1,6 @@
 """Write a seeded two-layer Llama and its tokenizer, in the Hugging Face layout.
 
-It has Llama 3.1's head size and grouped-query attention. Its words are the numbers 0 to 255.
+It has Llama 3.1's head size, grouped-query attention and RoPE scaling. Its words are the numbers 0 to 255.
 """
 
 import argparse
@@ -25,10 +25,16 @@ def build_model() -> LlamaForCausalLM:
         num_hidden_layers=2,
         num_attention_heads=4,
         num_key_value_heads=2,
-        # With a context of 256, IREE's decode kernel for gfx942 asks for too much shared memory.
-        max_position_embeddings=8192,
+        max_position_embeddings=131_072,
         rms_norm_eps=1e-5,
         rope_theta=500_000.0,
+        rope_scaling={
+            "rope_type": "llama3",
+            "factor": 8.0,
+            "low_freq_factor": 1.0,
+            "high_freq_factor": 4.0,
+            "original_max_position_embeddings": 8192,
+        },
         eos_token_id=WORDS - 1,
         tie_word_embeddings=False,
     )

@@ -28,6 +28,7 @@ vars:
     - python export_llama.py --package={{ sharktank }} --scaling-from=hf/config.json
     - --bs-prefill=1 --bs-decode=4
     - --output-mlir=model.mlir --output-config=config.json
+  scaling: factor 8, from a context of 8192 tokens
   # A blank checkpoint needs a layer for each stage of a pipeline.
   layers: "{{ devices }}"
 
@@ -124,16 +125,6 @@ steps:
   - use: install
   - use: llama-miniature
     when: {model: miniature}
-  - id: twin
-    stage: download
-    when: {model: twin}
-    title: Write the shape twin
-    text: The compiler sees only the shapes of the weights, so blank ones do, and a few layers.
-    files: ../shared/llama/blank_llama.py
-    run: >-
-      python blank_llama.py hf --size={{ size }} --layers={{ layers }}
-      --numbers=bfloat16{% if vocabulary | default("") %} --vocabulary={{ vocabulary }}{% endif %}
-    outputs: [hf]
   - use: llama-weights
 
   - <<: &shard
@@ -170,7 +161,7 @@ steps:
       title: Export to MLIR
       files: [../shared/llama/export_llama.py, ../shared/llama/rope_scaling.py]
       outputs: [model.mlir, config.json]
-      expect: {contains: "RoPE scaling: factor 8"}
+      expect: {contains: "RoPE scaling: {{ scaling }}"}
       timeout: 12h
     when: {release: tensor-parallel}
     text: |

@@ -30,10 +30,11 @@ options:
 
 selections:
   - of: {release: replicas, model: llama-3.1-8b, target: instinct}
-    needs: {run: {gpus: 2}}
+    # 16 GB of weights, 2 GB of cache, and 4 GB of logits for the longest prompt that the cache holds.
+    needs: {run: {gpus: 2, gpu_memory: 24GB}}
   - of: {release: replicas, model: smollm2-135m, target: cpu}
   - of: {release: replicas, model: smollm2-135m, target: instinct}
-    needs: {run: {gpus: 2, gpu_memory: 1GB}}
+    needs: {run: {gpus: 2, gpu_memory: 2GB}}
 
 steps:
   - use: install

@@ -1,4 +1,4 @@
-"""Put a question to a compiled Llama 3.1 Instruct, and print its answer. It takes the likeliest token each time."""
+"""Put a question to a compiled Llama 3.1 Instruct. The answer takes the likeliest token each time."""
 
 import argparse
 from pathlib import Path

@@ -18,7 +18,7 @@ def fill(tensor: Tensor) -> None:
         file.seek(tensor.start)
         for first in range(0, total, VALUES_AT_ONCE):
             noise = random.standard_normal(min(VALUES_AT_ONCE, total - first), np.float32)
-            # Norms differ from one, so that leaving one out changes the answer. The rest is as before training.
+            # Norms differ from one, so that leaving one out changes the answer.
             values = 1 + noise / 8 if len(tensor.shape) == 1 else noise * 0.02
             file.write((values.view("<u4") >> 16).astype("<u2").tobytes())  # bfloat16 is the upper half.
 

@@ -15,7 +15,7 @@ TWO_LAYERS = 32 * 2**-11
 
 
 def logits_of(model: Any, given: list[int], answer: list[int]) -> torch.Tensor:
-    """A row for the prompt's end and for each token of the answer. It uses no cache, unlike what it checks."""
+    """A row for the prompt's end and for each token of the answer. It uses no cache."""
     tokens = torch.tensor([given + answer], device=model.device)
     return model(tokens, use_cache=False, logits_to_keep=len(answer) + 1).logits[0]
 

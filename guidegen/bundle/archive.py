@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from guidegen.bundle import launcher
 from guidegen.bundle.manifest import CARRIED, WHEELS, Manifest, Member
 from guidegen.errors import BadInput
+from guidegen.evidence.record import Rehearsal
 
 # A shell reads no further than `exec`'s own text, so it never meets the archive. It would also run half
 # of that text without a word, which is why it first looks for the end.
@@ -99,8 +100,11 @@ def open_bundle(path: Path) -> Bundle:
 
 
 def _check(manifest: Manifest, names: set[str]) -> None:
-    plan = manifest.plan
-    if plan.fingerprint != manifest.built.fingerprint or len(plan.parts) != 2:
+    plan, built = manifest.plan, manifest.built
+    if (
+        plan.fingerprint != (built.rehearsed if isinstance(built, Rehearsal) else built.fingerprint)
+        or len(plan.parts) != 2
+    ):
         raise launcher.Refused("holds another plan than the one that was built")
     if odd := sorted(names ^ manifest.files.keys()):
         fault = "holds '{}', which its manifest does not list" if odd[0] in names else "lacks '{}'"

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from guidegen.evidence.record import Record, Stored
+from guidegen.evidence.record import Record, Rehearsal, Stored
 from guidegen.findings.rules import Rule
 from guidegen.plan.model import Plan
 from guidegen.recipe.fields import Format
@@ -32,7 +32,7 @@ class Manifest(Stored):
     kind: Literal["bundle"] = "bundle"
     far: FarHost
     plan: Plan
-    built: Record
+    built: Record | Rehearsal
     """Of the first part. It holds the plan's fingerprint."""
     rules: tuple[Rule, ...] = ()
     """To explain a failure on the far host."""

@@ -13,13 +13,14 @@ from guidegen.bundle.launcher import RUNNER
 from guidegen.bundle.manifest import CARRIED, WHEELS, FarHost, Manifest
 from guidegen.errors import BadInput, Fault, Place
 from guidegen.evidence.status import result_of
-from guidegen.evidence.store import save
+from guidegen.evidence.store import keep
 from guidegen.host.model import Host
+from guidegen.plan.lock import LOCK_NAME
 from guidegen.plan.model import Plan
-from guidegen.run.recording import make_record
-from guidegen.run.runner import run_part
-from guidegen.run.settings import Cancelled, Settings
-from guidegen.run.verify import Verified, package_findings, rules_in
+from guidegen.run.execute import execute, record, rules_in
+from guidegen.run.settings import Settings
+from guidegen.run.verify import Verified
+from guidegen.run.wheels import constrained
 
 
 def pack(
@@ -28,19 +29,18 @@ def pack(
     """Write the bundle. If the first part does not get to its end, record and return that run instead."""
     if len(plan.parts) < 2:
         raise BadInput(f"{plan.name} has no step with 'carry', so no part of it can run on another host")
+    if plan.checkout:
+        raise BadInput(f"{plan.name} runs in a copy of its repository, which a bundle does not hold")
     for folder in (output.parent, settings.work):
         folder.mkdir(parents=True, exist_ok=True)
     rules = rules_in(shared)()
     with tempfile.TemporaryDirectory(prefix="bundle-", dir=settings.work) as scratch:
         # Wheels come first: that one is missing is better learnt before an hour's build.
         files = _wheels(plan, far, settings, Path(scratch).resolve())
-        outcome = run_part(plan, plan.parts[0], host, settings, rules=lambda: rules)
-        if settings.cancel.is_set():
-            raise Cancelled
-        built = make_record(plan, [outcome], [host], package_findings(plan, [outcome], shared))
-        if not outcome.complete:
-            save(built, evidence)
-            return Verified(result_of(plan, [built]), outcome)
+        run = execute(plan, host, settings, shared, first_part_only=True)
+        built, [outcome] = record(run), run.outcomes
+        if not run.complete:
+            return Verified(result_of(plan, [keep(built, evidence)]), outcome)
         carried = dict(_carried(plan, outcome.folder))
         folders = tuple(name for name, path in carried.items() if path.is_dir())
         files |= {name: path for name, path in carried.items() if not path.is_dir()}
@@ -53,7 +53,10 @@ def pack(
 
 def _wheels(plan: Plan, far: FarHost, settings: Settings, scratch: Path) -> dict[str, Path]:
     part, environment = plan.parts[1], settings.shell_environment()
-    wheels.download(wheels.plan_requirements(part), far, scratch / WHEELS, environment, settings.wheels)
+    locks = [file.text for step in part.steps if step.lock for file in step.files if file.name == LOCK_NAME]
+    (scratch / LOCK_NAME).write_text("".join(locks), encoding="utf-8")
+    locked = environment | constrained(environment, scratch / LOCK_NAME)
+    wheels.download(wheels.plan_requirements(part), far, scratch / WHEELS, locked, settings.wheels)
     wheels.download(wheels.runner_requirements(part), far, scratch / RUNNER, environment)
     wheels.write_own_wheel(scratch / RUNNER)
     return {str(path.relative_to(scratch)): path for path in sorted(scratch.glob("*/*.whl"))}

@@ -51,7 +51,7 @@ def read_result(path: Path, bundle: Bundle) -> Record:
         envelope = Envelope.model_validate(data)
         if digest(envelope.record) != envelope.sha256:
             raise BadInput(f"{path} has changed since it was written: its checksum differs; copy it again")
-        record = Record.model_validate(envelope.record)
+        record = type(bundle.manifest.built).model_validate(envelope.record)
     except ValidationError as error:
         raise BadInput(f"{path} can't be read: {first_error(error)}") from None
     if envelope.bundle != bundle.digest:
@@ -70,11 +70,12 @@ def _first_part(record: Record, bundle: Bundle) -> tuple[Any, ...]:
 
 
 def current_plan(bundle: Bundle, plans: Sequence[Plan]) -> Plan:
-    """The project's own plan that the bundle was packed from."""
+    """The project's own plan, or rehearsal, that the bundle was packed from."""
     packed = bundle.manifest.plan
     plan = next((p for p in plans if (p.recipe, p.selection) == (packed.recipe, packed.selection)), None)
     if not plan:
         raise BadInput(f"{bundle.path} is for {packed.name}, which is no plan of this project")
+    plan = (packed.rehearses and plan.rehearsal) or plan
     if plan.fingerprint != packed.fingerprint:
         raise BadInput(
             f"{bundle.path} was packed from other commands, scripts or pins than the recipe's; pack again"

@@ -11,9 +11,8 @@ from guidegen.bundle.archive import Bundle, refusing, unpack
 from guidegen.bundle.manifest import CARRIED, WHEELS
 from guidegen.evidence.status import result_of
 from guidegen.host.model import Host
-from guidegen.run.recording import make_record
-from guidegen.run.runner import run_part
-from guidegen.run.settings import Cancelled, Settings
+from guidegen.run.execute import execute, record
+from guidegen.run.settings import Settings
 from guidegen.run.verify import Verified
 
 
@@ -31,17 +30,8 @@ def resume(bundle: Bundle, host: Host, settings: Settings) -> Verified:
         unpack(bundle, folder)
         environment = {**settings.environment, **_offline(folder / WHEELS)}
         own = replace(settings, fresh=True, share=False, environment=environment)
-        second = run_part(plan, plan.parts[1], host, own, folder / CARRIED, lambda: manifest.rules)
-    if settings.cancel.is_set():
-        raise Cancelled
-    first = replace(
-        second,
-        steps=built.steps[: len(plan.parts[0].steps)],
-        versions=built.versions,
-        wheel_source=built.wheel_source,
-    )
-    record = make_record(plan, [first, second], [*built.hosts, host])
-    return Verified(result_of(plan, [record]), second)
+        run = execute(plan, host, own, earlier=(built, folder / CARRIED), rules=lambda: manifest.rules)
+    return Verified(result_of(plan, [record(run)]), run.outcomes[-1])
 
 
 def _offline(wheels: Path) -> dict[str, str]:

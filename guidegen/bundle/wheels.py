@@ -35,6 +35,8 @@ RUNNER_PACKAGES = (
     "pyyaml",
     "regex",
     "rich",
+    "tree-sitter",
+    "tree-sitter-bash",
     "webencodings",
 )
 _OLD_NAMES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}

@@ -21,6 +21,7 @@ COMMANDS = {
     "audit": "Check the steps that can't run here against the real tools.",
     "checklist": "Say whether a release can ship with its guide.",
     "bundle": "Build a plan here and run it on another host.",
+    "lock": "Write the version of every package of a release to its lock.",
     "matrix": "Print the plans as a GitHub Actions job matrix.",
     "probe": "Show this host as guidegen sees it.",
     "cache": "Show or free the space that runs use.",

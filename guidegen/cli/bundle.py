@@ -14,12 +14,13 @@ from guidegen.bundle.result import current_plan, read_result, write_result
 from guidegen.bundle.resume import resume
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
-from guidegen.cli.status import describe
 from guidegen.errors import BadInput
 from guidegen.evidence.status import Result, result_of
-from guidegen.evidence.store import save
+from guidegen.evidence.store import keep
+from guidegen.evidence.wording import describe
 from guidegen.host.probe import probe
 from guidegen.plan.catalog import Narrowing, load_catalog
+from guidegen.plan.request import rehearsals
 from guidegen.project import Project
 from guidegen.recipe.units import format_size
 from guidegen.run.settings import Cancelled, Settings
@@ -77,6 +78,7 @@ def command() -> None:
 @options.work
 @options.evidence
 @options.fresh
+@options.rehearse
 @options.pins
 @options.wheels
 @options.max_download
@@ -90,6 +92,7 @@ def pack_command(
     work: Path | None,
     evidence: Path | None,
     fresh: bool,
+    rehearse: bool,
     pins: tuple[str, ...],
     wheels: Path | None,
     max_download: int,
@@ -99,7 +102,8 @@ def pack_command(
 
     project = Project.find()
     catalog = load_catalog(project, [recipe], options.candidate(pins, wheels))
-    plan, *others = plans = catalog.narrowed(narrowing, on_request=False)
+    plans = catalog.narrowed(narrowing, on_request=False)
+    plan, *others = plans = rehearsals(plans) if rehearse else plans
     if others:
         choices = "".join(f"\n  {shlex.join(plan.arguments[1:])}" for plan in plans)
         raise BadInput(f"'{recipe}' has {len(plans)} such plans, and a bundle holds one; choose it:{choices}")
@@ -179,6 +183,7 @@ def collect_command(bundle: Path, result: Path, recipe: str | None, evidence: Pa
             f"{bundle} is for the recipe '{packed.recipe}', which this project lacks; name it with --recipe"
         ) from None
     plan = current_plan(opened, load_catalog(project, [str(path)], packed.candidate).plans)
-    saved, judged = save(record, evidence or project.evidence), result_of(plan, [record])
-    click.echo(f"{describe(judged)}\nRecorded in {saved}.")
+    folder = evidence or project.evidence
+    judged = result_of(plan, [keep(record, folder)])
+    click.echo(f"{describe(judged)}\nRecorded in {next(folder.rglob(f'{record.id}.json'))}.")
     sys.exit(int(judged.status == "failed"))

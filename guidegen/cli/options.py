@@ -55,6 +55,9 @@ wheels = click.option(
     help="A folder with a release candidate's wheels, for pip to look in.",
 )
 fresh = click.option("--fresh", is_flag=True, help="Reuse nothing.")
+rehearse = click.option(
+    "--rehearse", is_flag=True, help="Run the plans' own commands on generated weights. It is never a pass."
+)
 max_download = click.option(
     "--max-download",
     metavar="SIZE",

@@ -1,14 +1,17 @@
 """Show a run as it goes: live on a terminal, plain lines in a pipe."""
 
+import os
 import shlex
 import signal
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TextIO
 
 from guidegen.evidence.record import StepResult
+from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.units import format_duration
 from guidegen.run.verify import Verified
@@ -22,29 +25,52 @@ _STYLES = {
 }
 
 
+def _write(stream: TextIO, text: str) -> None:
+    """The run goes on to its record when nobody listens any more, or the output's disk is full."""
+    try:
+        stream.write(text + "\n")
+        stream.flush()
+    except OSError:
+        with Path(os.devnull).open("w") as nowhere:  # or Python would fail on what is buffered, as it exits
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
 class Display:
     def __init__(self, stream: TextIO, *, side_by_side: bool) -> None:
         self._stream = stream
         self._side_by_side = side_by_side
 
     def say(self, text: str, status: str = "") -> None:
-        self._stream.write(text + "\n")
-        self._stream.flush()
+        _write(self._stream, text)
+
+    def warn(self, text: str) -> None:
+        _write(sys.stderr, text)
 
     def step(self, plan: Plan, step: Step, result: StepResult | None) -> None:
         if result is None:
             if step is plan.steps[0] and not self._side_by_side:
-                self.say(plan.name)
-            return
-        detail = result.reason if result.status == "skipped" else format_duration(result.seconds)
-        self.say(f"  {result.status:<8}{self._label(plan, step)}  ({detail})", result.status)
+                self.say(plan.name + (" (rehearsal)" if plan.rehearses else ""))
+        elif step.kind != "prose":
+            word = "not run" if result.status == "shown" else result.status
+            detail = format_duration(result.seconds) if word not in ("skipped", "not run") else result.reason
+            self.say(f"  {word:<7} {self._label(plan, step)}" + (f"  ({detail})" if detail else ""), word)
+            for notice in result.notices if step.in_guide else ():
+                self.say(f"    note: {notice}")
 
     def plan(self, verified: Verified) -> None:
         result, outcome = verified.result, verified.outcome
         kind = " (stand-in)" if result.plan.stand_in else ""
-        lines = [
-            f"{result.status}{kind}: {result.plan.name}" + (f": {result.reason}" if result.reason else "")
-        ]
+        lines = [": ".join(filter(None, [status_word(result) + kind, result.plan.name, result.reason]))]
+        lines += [f"  {note}" for note in result.plan.notes]
+        if any(step.in_guide for step in result.plan.steps):
+            blocks = [
+                r.status for s, r in zip(result.plan.steps, result.steps, strict=False) if s.kind != "prose"
+            ]
+            left = sum(status in ("shown", "skipped") for status in blocks)
+            lines.append(f"  Blocks: {len(blocks) - left} ran, {left} not run.")
+        lines += [f"  warning: {warning}" for warning in (outcome.warnings if outcome else ())]
+        if borrowed := ", ".join(map(str, result.record.borrowed if result.record else ())):
+            lines.append(f"  warning: borrowed from this machine: {borrowed}")
         # Unlike the record, this is for the person at this machine, who wants the real paths.
         steps = outcome.steps if outcome else result.steps
         if failed := next((step for step in steps if step.status == "failed"), None):
@@ -58,11 +84,11 @@ class Display:
             if outcome:
                 lines.append(f"  The whole log: {outcome.log}")
                 lines.append(f"  A shell at that point: bash --rcfile {shlex.quote(str(outcome.run.rcfile))}")
-        self.say(lines[0], result.status)
+        self.say(lines[0], status_word(result))
         self.say("\n".join([*lines[1:], ""]))
 
     def _label(self, plan: Plan, step: Step) -> str:
-        return f"{plan.name}: {step.id}" if self._side_by_side else step.id
+        return f"{plan.name}: {step.label}" if self._side_by_side else step.label
 
 
 class _LiveDisplay(Display):
@@ -76,9 +102,10 @@ class _LiveDisplay(Display):
         self._tasks: dict[str, Any] = {}
 
     def say(self, text: str, status: str = "") -> None:
-        self.live.console.print(
-            text, style=_STYLES.get(status), markup=False, highlight=False, soft_wrap=True
-        )
+        with suppress(OSError):  # the terminal has gone
+            self.live.console.print(
+                text, style=_STYLES.get(status), markup=False, highlight=False, soft_wrap=True
+            )
 
     def step(self, plan: Plan, step: Step, result: StepResult | None) -> None:
         if plan.name in self._tasks:

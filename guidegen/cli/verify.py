@@ -1,4 +1,3 @@
-import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -8,15 +7,14 @@ import click
 
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
-from guidegen.errors import BadInput
-from guidegen.evidence.status import Result, results_of
-from guidegen.evidence.store import read_records, write_atomically
-from guidegen.host.probe import probe
-from guidegen.plan.catalog import Narrowing, load_catalog
-from guidegen.plan.model import Plan
+from guidegen.evidence.status import Result
+from guidegen.evidence.store import write_atomically
+from guidegen.evidence.wording import describe, status_word
+from guidegen.plan.catalog import Narrowing
+from guidegen.plan.pins import parse_pins
+from guidegen.plan.request import Request
 from guidegen.project import Project
-from guidegen.run.settings import Settings
-from guidegen.run.verify import Verified, verify_plans
+from guidegen.run.verification import Verification, make_folders
 
 
 @click.command()
@@ -25,6 +23,7 @@ from guidegen.run.verify import Verified, verify_plans
 @options.work
 @options.evidence
 @options.fresh
+@options.rehearse
 @click.option("--strict", is_flag=True, help="Exit 1 on 'partial', for a host that should have the hardware.")
 @options.pins
 @options.wheels
@@ -51,6 +50,7 @@ def command(
     work: Path | None,
     evidence: Path | None,
     fresh: bool,
+    rehearse: bool,
     strict: bool,
     pins: tuple[str, ...],
     wheels: Path | None,
@@ -72,62 +72,46 @@ def command(
             "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
         )
     project = Project.find()
-    work, evidence = work or project.work, evidence or project.evidence
-    catalog = load_catalog(project, recipes, options.candidate(pins, wheels))
-    plans = catalog.narrowed(narrowing, on_request=False)
-    if outdated:
-        plans = _outdated(plans, evidence)
-    _make_folders(work, evidence, *([junit.parent] if junit else []))
+    limit = f"{max_download}B"
+    request = Request(
+        recipes, narrowing, parse_pins(pins), wheels, work, evidence, fresh, limit, strict, rehearse, outdated
+    )
+    asked = Verification.of(project, request)
+    make_folders(*([junit.parent] if junit else []))
     with display(as_json=as_json, side_by_side=jobs > 1) as shown:
-        settings = Settings(work, fresh=fresh, max_download=max_download, wheels=wheels, progress=shown.step)
-        shared = {name: recipe.shared for name, recipe in catalog.recipes.items()}
-        with cancel_on_signals(settings.cancel):
+        for warning in asked.warnings:
+            shown.warn(str(warning))
+        asked = asked.watched(shown.step)
+        with cancel_on_signals(asked.settings.cancel):
             if slurm:
                 from guidegen.slurm.site import load_site
                 from guidegen.slurm.verify import verify_on_cluster
 
                 site = load_site(project.root, slurm_settings, partition, account)
-                paths = {name: recipe.path for name, recipe in catalog.recipes.items()}
-                runs = verify_on_cluster(plans, paths, site, settings, evidence, shown.say, shown.plan)
+                paths = {name: recipe.path for name, recipe in asked.catalog.recipes.items()}
+                runs = verify_on_cluster(
+                    asked.plans, paths, site, asked.settings, asked.evidence, shown.say, shown.plan
+                )
             else:
-                runs = verify_plans(plans, probe(work), settings, evidence, shared, jobs, shown.plan)
-        counts = Counter(run.result.status for run in runs)
-        shown.say(
-            ", ".join(f"{count} {status}" for status, count in counts.items()) or "No plan is outdated."
-        )
-    _report(runs, work, junit, as_json, strict)
-    sys.exit(exit_status([run.result for run in runs], strict))
-
-
-def _make_folders(*folders: Path) -> None:
-    """So as to fail now, and not after an hour's run."""
-    for folder in folders:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise BadInput(f"{folder}: the folder can't be made: {error.strerror}") from None
-        if not os.access(folder, os.W_OK):
-            raise BadInput(f"{folder}: the folder can't be written to")
-
-
-def _outdated(plans: Sequence[Plan], evidence: Path) -> list[Plan]:
-    records, damaged = read_records(evidence)
-    for fault in damaged:
-        click.echo(str(fault), err=True)
-    return [r.plan for r in results_of(plans, records) if r.status in ("failed", "stale", "unverified")]
-
-
-def _report(runs: Sequence[Verified], work: Path, junit: Path | None, as_json: bool, strict: bool) -> None:
+                runs = asked.run(jobs, shown.plan)
+        statuses = asked.statuses(runs)
+        results = [(rehearse and status.rehearsal) or status.run for status in statuses]
+        for run, result in zip(runs, results, strict=True):
+            if result.status != run.result.status:
+                shown.say(describe(result), result.status)
+        counts = Counter(map(status_word, results))
+        nothing = "No plan is outdated." if outdated else "No step of these plans has 'rehearse'."
+        shown.say(", ".join(f"{count} {word}" for word, count in counts.items()) or nothing)
     if junit:
         from guidegen.evidence.junit import junit_xml
 
-        write_atomically(junit, junit_xml([run.result for run in runs], strict=strict))
+        write_atomically(junit, junit_xml(results, strict=strict))
     if as_json:
-        results = [
-            result.as_json() | {"log": str(work.resolve() / result.record.log) if result.record else None}
-            for result in (run.result for run in runs)
-        ]
-        options.print_json({"results": results})
+        logs = [str(asked.settings.work.resolve() / r.record.log) if r.record else None for r in results]
+        options.print_json(
+            {"results": [s.as_json() | {"log": log} for s, log in zip(statuses, logs, strict=True)]}
+        )
+    sys.exit(exit_status(results, strict))
 
 
 def exit_status(results: Sequence[Result], strict: bool) -> int:

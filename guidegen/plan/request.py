@@ -4,7 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from guidegen.errors import BadInput
 from guidegen.plan.model import Plan
+
+
+def rehearsals(plans: Sequence[Plan]) -> list[Plan]:
+    """What `--rehearse` runs of these plans."""
+    if found := [plan.rehearsal for plan in plans if plan.rehearsal]:
+        return found
+    raise BadInput("--rehearse: no step of these plans has 'rehearse'")
 
 
 @dataclass(frozen=True)

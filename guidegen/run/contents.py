@@ -1,5 +1,6 @@
 """Tell whether files have changed: inputs by their bytes, outputs by what the file system notes of them."""
 
+import errno
 import hashlib
 import os
 import stat
@@ -7,8 +8,7 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from guidegen.plan.model import file_digest
-
+_CHUNK = 1 << 20
 _CLOCK_TICK_NS = 20_000_000
 
 
@@ -33,12 +33,32 @@ def _walk(
                 yield from _walk(f"{path}/{child}", f"{name}/{child}", follow, (*above, status.st_ino))
 
 
+def data_digest(path: str | Path) -> str:
+    """Of a file's bytes. Holes count by their place, so a blank checkpoint of any size is quick to read."""
+    hashed, end = hashlib.sha256(), 0
+    with Path(path).open("rb", buffering=0) as stream:
+        size = stream.seek(0, os.SEEK_END)
+        while (start := _next_data(stream.fileno(), end, size)) < size:
+            end = stream.seek(start, os.SEEK_HOLE)
+            hashed.update(b"%d %d\0" % (start, end))
+            for offset in range(start, end, _CHUNK):
+                hashed.update(os.pread(stream.fileno(), min(_CHUNK, end - offset), offset))
+    return f"{size} {hashed.hexdigest()}"
+
+
+def _next_data(descriptor: int, offset: int, size: int) -> int:
+    try:
+        return os.lseek(descriptor, offset, os.SEEK_DATA)
+    except OSError as error:
+        if error.errno != errno.ENXIO:
+            raise
+        return size
+
+
 def content_digest(path: Path) -> str:
     hashed = hashlib.sha256()
     for name, entry, status in _walk(str(path), "", follow=True):
-        hashed.update(
-            os.fsencode(f"{name}\0{file_digest(Path(entry)) if stat.S_ISREG(status.st_mode) else ''}\0")
-        )
+        hashed.update(os.fsencode(f"{name}\0{data_digest(entry) if stat.S_ISREG(status.st_mode) else ''}\0"))
     return hashed.hexdigest()
 
 
@@ -59,6 +79,11 @@ def signature(folder: Path, outputs: Iterable[str], *, settle: bool = False) -> 
     except OSError:
         return ""
     if settle:
-        tick = _CLOCK_TICK_NS if newest % 10**9 else 2 * 10**9  # some file systems keep whole seconds
-        time.sleep(min(tick, max(0, newest + tick - time.time_ns())) / 1e9)
+        let_clock_pass(newest)
     return hashed.hexdigest()
+
+
+def let_clock_pass(newest: int) -> None:
+    """Wait until a write could not get this change time."""
+    tick = _CLOCK_TICK_NS if newest % 10**9 else 2 * 10**9  # some file systems keep whole seconds
+    time.sleep(min(tick, max(0, newest + tick - time.time_ns())) / 1e9)

@@ -6,6 +6,7 @@ and atomically, so a step that was cut short leaves none.
 
 import contextlib
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -24,10 +25,19 @@ class Entry(Stored):
     signature: str
     plan: str
     result: StepResult
+    family: str = ""
+    """Shared by the installs that differ only in their pins."""
+    base: "Entry | None" = None
+    """The install that this one links packages from."""
+
+    @property
+    def first_output(self) -> Path:
+        return Path(self.folder, self.outputs[0])
 
     @property
     def is_intact(self) -> bool:
-        return bool(self.signature) and signature(Path(self.folder), self.outputs) == self.signature
+        same = bool(self.signature) and signature(Path(self.folder), self.outputs) == self.signature
+        return same and (self.base is None or self.base.is_intact)
 
 
 def read_entry(path: Path) -> Entry | None:
@@ -40,7 +50,11 @@ def read_entry(path: Path) -> Entry | None:
 class Results:
     """One run's use of the shared results."""
 
-    def __init__(self, work: Path, run: RunFolder) -> None:
+    def __init__(self, work: Path, run: RunFolder, *, rehearsal: bool = False) -> None:
+        self.in_use: dict[str, Entry] = {}
+        """What this run has taken or offered, by key."""
+        # A rehearsal may take what a real run has made, but offers nothing where one would look.
+        self._suffixes = ("-rehearsal", "") if rehearsal else ("",)
         self._work = work
         self._store = work / "results"
         self._run = run
@@ -65,22 +79,68 @@ class Results:
 
     def take(self, key: str) -> StepResult | None:
         """Mirror the result in this run's folder, if there is one and it is as it was made."""
-        entry = read_entry(self._store / f"{key}.json")
-        if not entry or not Path(entry.folder).is_relative_to(self._work) or not entry.is_intact:
-            return None
-        for output in entry.outputs:
-            mirror(Path(entry.folder, output), self._run.plan / output)
-        self._note_use(key, entry)
-        return entry.result
+        for path in self._paths(key):
+            if (entry := read_entry(path)) and self._is_usable(entry):
+                for output in entry.outputs:
+                    mirror(Path(entry.folder, output), self._run.plan / output)
+                self._note_use(key, path, entry)
+                return entry.result
+        return None
 
-    def offer(self, key: str, plan: str, outputs: tuple[str, ...], result: StepResult) -> None:
-        made = signature(self._run.plan, outputs, settle=True)
-        entry = Entry(folder=str(self._run.plan), outputs=outputs, signature=made, plan=plan, result=result)
-        self._note_use(key, entry)
-        write_atomically(self._store / f"{key}.json", entry.model_dump_json().encode())
+    def offer(
+        self,
+        key: str,
+        plan: str,
+        outputs: tuple[str, ...],
+        result: StepResult,
+        family: str = "",
+        base: Entry | None = None,
+    ) -> None:
+        entry = Entry(
+            folder=str(self._run.plan),
+            outputs=outputs,
+            signature=signature(self._run.plan, outputs, settle=True),
+            plan=plan,
+            result=result.model_copy(update={"made_at": datetime.now(UTC)}),
+            family=family,
+            base=base,
+        )
+        path = self._paths(key)[0]
+        with contextlib.suppress(OSError):  # on a full disk the run still counts, and is only not shared
+            self._note_use(key, path, entry)
+            write_atomically(path, entry.model_dump_json().encode())
 
-    def _note_use(self, key: str, entry: Entry) -> None:
-        path = self._store / f"{key}.users"
+    def withdraw(self, key: str) -> None:
+        """The step has failed, so what it once made no longer shows that it works."""
+        for path in self._paths(key):
+            path.unlink(missing_ok=True)
+
+    def of_family(self, family: str) -> list[Entry]:
+        """The installs of this family that were made from nothing."""
+        paths = (path for end in self._suffixes for path in self._store.glob(f"{'?' * 32}{end}.json"))
+        entries = filter(None, map(read_entry, paths))
+        return [e for e in entries if e.family == family and not e.base and self._is_usable(e)]
+
+    def mask(self, hide: Callable[[str], str]) -> None:
+        """A later step may have made a secret of what this run's entries quote."""
+        for entry, users, _, _ in self._used:
+            quoted = {
+                "excerpt": hide(entry.result.excerpt),
+                "notices": tuple(map(hide, entry.result.notices)),
+            }
+            result, path = entry.result.model_copy(update=quoted), users.with_suffix(".json")
+            if result != entry.result and read_entry(path) == entry:
+                write_atomically(path, entry.model_copy(update={"result": result}).model_dump_json().encode())
+
+    def _paths(self, key: str) -> list[Path]:
+        return [self._store / f"{key}{suffix}.json" for suffix in self._suffixes]
+
+    def _is_usable(self, entry: Entry) -> bool:
+        return Path(entry.folder).is_relative_to(self._work) and entry.is_intact
+
+    def _note_use(self, key: str, stored: Path, entry: Entry) -> None:
+        self.in_use[key] = entry
+        path = stored.with_suffix(".users")
         earlier = path.read_text().split() if path.exists() else []
         live = [name for name in earlier if run_folder(self._work, name).is_live]
         path.write_text(users := " ".join([*live, self._run.path.name]))

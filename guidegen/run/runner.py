@@ -5,25 +5,27 @@ import shlex
 import shutil
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from guidegen.evidence.record import StepResult, WheelSource
+from guidegen.evidence.record import Borrowed, StepResult, WheelSource
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step
+from guidegen.run.cleanup import clean_up
+from guidegen.run.environment import RunEnvironment
 from guidegen.run.failure import StepFailed, findings_for
 from guidegen.run.gate import Lacking
 from guidegen.run.keys import Keys
 from guidegen.run.leases import lease_port
 from guidegen.run.log import Log
+from guidegen.run.secrets import Redactor
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.shell import TimedOut
 from guidegen.run.steps import StepRunner
 from guidegen.run.versions import installed_versions
-from guidegen.run.wheels import insist_on, wheel_source
 from guidegen.run.work import RUN_VARIABLE, RunFolder, new_run
 
 if TYPE_CHECKING:
@@ -48,6 +50,8 @@ class Outcome:
     """The shell's exported variables as it ended, secrets included."""
     secrets: frozenset[bytes]
     disturbed: bool = False
+    borrowed: tuple[Borrowed, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def folder(self) -> Path:
@@ -59,7 +63,7 @@ class Outcome:
 
     @property
     def complete(self) -> bool:
-        return all(step.status in ("passed", "reused") for step in self.steps)
+        return all(step.held for step in self.steps)
 
 
 def skipped(steps: Sequence[Step], reason: str = "") -> tuple[StepResult, ...]:
@@ -83,59 +87,112 @@ def run_part(
 def _run(
     plan: Plan, part: Part, host: Host, settings: Settings, carried: Path | None, rules: Rules
 ) -> Outcome:
-    inherited = settings.shell_environment()
-    wheels = wheel_source(plan, inherited)
     with ExitStack() as held:
         run = held.enter_context(new_run(settings.work))
+        environment = RunEnvironment.of(plan, settings, run, {n: str(lease_port(held)) for n in plan.ports})
+        inherited, variables = environment.inherited, environment.variables
         log = held.enter_context(closing(Log(run.log, (inherited.get(name, "") for name in plan.secrets))))
         log.append(os.fsencode(f"# {plan.name}\n"))
-        ports = {name: str(lease_port(held)) for name in plan.ports}
-        environment = inherited | ports | {RUN_VARIABLE: str(run.path)}
-        if settings.wheels:
-            environment |= insist_on(settings.wheels, plan, inherited, run.path / "constraints.txt")
-        keys = Keys(plan, part, host, wheels, environment)
-        runner = StepRunner(plan, part, host, settings, run, keys, log, environment, held)
+        if plan.checkout and not part.steps[0].carry:
+            from guidegen.run.checkout import copy_checkout
+
+            copy_checkout(plan.checkout, run.plan)
+        keys = Keys(plan, part, host, environment.wheel_source, variables)
+        runner = StepRunner(plan, part, host, settings, run, keys, log, variables, held)
+        private = environment.private_programs(part.steps)
         steps: list[StepResult] = []
+        programs: list[str] = []
+
+        def run_step(step: Step) -> StepResult:
+            if step.carry:
+                _carry(part, carried, run.plan)
+            result = runner.run(step)
+            if private.get(step.id):
+                programs.extend(runner.finds(private[step.id]))
+            if part.closing and step is part.steps[-1]:
+                runner.servers.release()
+                runner.chore(part.closing)
+            return result
+
+        cleaned: dict[str, StepResult] = {}
         failure, orderly = None, False
         try:
-            failure = _run_steps(plan, part, runner, settings, steps, lambda: _carry(part, carried, run.plan))
+            failure = _run_steps(plan, part, settings, steps, run_step)
             orderly = not failure or failure.finding.kind not in ("timeout", "never-ready", "server-died")
         finally:
-            runner.shell.close(gently=orderly)
-        findings: tuple[Finding, ...] = ()
+            try:
+                if always := [step for step in part.steps[len(steps) :] if step.always]:
+                    reached = runner.shell.state or (runner.shell.snapshot() if orderly else None)
+                    cleaned = {step.id: clean_up(plan, step, run, variables, log, reached) for step in always}
+            finally:
+                trap_status = runner.shell.close(gently=orderly)
+        if trap_status and steps[-1].held:
+            failure = StepFailed("step-failed", f"the EXIT trap failed with status {trap_status}")
+            steps[-1] = steps[-1].model_copy(update={"status": "failed", "reason": str(failure)})
+        findings = _explain(failure, runner, steps, rules) if failure else ()
         state = runner.shell.state
-        if failure:
-            shown = failure.output or runner.output
-            outputs = dict.fromkeys(
-                filter(None, [failure.output, *runner.servers.outputs.values(), runner.output])
-            )
-            findings = findings_for(failure, outputs, rules(), steps[-1].stage)
-            steps[-1] = steps[-1].model_copy(update={"excerpt": shown.tail(_ENDING_BYTES) if shown else ""})
-            resume = state.rcfile(inherited | {RUN_VARIABLE: str(run.path)}, log.secrets) if state else ""
-            run.rcfile.write_bytes(os.fsencode(resume or f"cd {shlex.quote(str(run.plan))}\n"))
-        ended_with = state.exported if state else environment
+        with suppress(OSError):  # whatever has filled the disk, the run is to be recorded
+            runner.results.mask(lambda text: _hide(text, log.secrets))
+            if failure:
+                resume = (
+                    state.rcfile({**inherited, RUN_VARIABLE: str(run.path)}, log.secrets) if state else ""
+                )
+                run.rcfile.write_bytes(os.fsencode(resume or f"cd {shlex.quote(str(run.plan))}\n"))
+        ended_with = state.exported if state else variables
         activated = ended_with.get("VIRTUAL_ENV")
+        rest = [cleaned.get(result.id, result) for result in skipped(part.steps[len(steps) :])]
+        for step, result in zip(part.steps[len(steps) :], rest, strict=True):
+            if step.always:
+                settings.progress(plan, step, result)
+        ran = (
+            step
+            for step, result in zip(part.steps, steps, strict=False)
+            if step.runs and result.status != "skipped"
+        )
         return Outcome(
-            steps=(*steps, *skipped(part.steps[len(steps) :])),
+            steps=(*(_metered(step, runner) for step in steps), *rest),
             findings=findings,
             run=run,
             versions=installed_versions(
                 run.plan, activated if activated != inherited.get("VIRTUAL_ENV") else None
             ),
-            wheel_source=wheels,
+            wheel_source=environment.wheel_source,
             environment=ended_with,
             secrets=frozenset(log.secrets),
             disturbed=runner.results.were_disturbed,
+            borrowed=environment.borrowed(ran, programs),
+            warnings=tuple(runner.warnings),
         )
+
+
+def _hide(text: str, secrets: set[bytes]) -> str:
+    return os.fsdecode(Redactor(secrets).feed(os.fsencode(text), flush=True))
+
+
+def _metered(result: StepResult, runner: StepRunner) -> StepResult:
+    """What a step started, such as a server, has gone on working since."""
+    if result.status in ("skipped", "shown") or result.made_in is not None:
+        return result
+    metrics = {"output_bytes": 0, **result.metrics, **runner.meters.figures(result.id)}
+    return result if metrics == result.metrics else result.model_copy(update={"metrics": metrics})
+
+
+def _explain(
+    failure: StepFailed, runner: StepRunner, steps: list[StepResult], rules: Rules
+) -> tuple[Finding, ...]:
+    """The findings of the last of `steps`, which gains its excerpt."""
+    shown = failure.output or runner.output
+    outputs = dict.fromkeys(filter(None, [failure.output, *runner.servers.outputs.values(), runner.output]))
+    steps[-1] = steps[-1].model_copy(update={"excerpt": shown.tail(_ENDING_BYTES) if shown else ""})
+    return findings_for(failure, outputs, rules(), steps[-1].stage)
 
 
 def _run_steps(
     plan: Plan,
     part: Part,
-    runner: StepRunner,
     settings: Settings,
     steps: list[StepResult],
-    carry: Callable[[], None],
+    run_step: Callable[[Step], StepResult],
 ) -> StepFailed | None:
     """Add to `steps` up to the first that does not pass."""
     for step in part.steps:
@@ -144,12 +201,7 @@ def _run_steps(
         settings.progress(plan, step, None)
         started, failure = time.monotonic(), None
         try:
-            if step.carry:
-                carry()
-            result = runner.run(step)
-            if part.closing and step is part.steps[-1]:
-                runner.servers.release()
-                runner.chore(part.closing)
+            result = run_step(step)
         except Lacking as lack:
             [result] = skipped([step], str(lack))
         except (StepFailed, TimedOut) as error:

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,6 +32,10 @@ class Settings:
     """Variables to add to the caller's."""
     progress: Progress = lambda plan, step, result: None
     cancel: threading.Event = field(default_factory=threading.Event)
+    rehearse: bool = False
+    """Whether `verify` runs each plan's rehearsal in its place."""
+    doubted: Callable[[Plan], Collection[str]] = lambda plan: ()
+    """The ids of a plan's steps whose failure stands. Only running them again can clear it."""
 
     def shell_environment(self) -> dict[str, str]:
         """The caller's environment, less guidegen's own virtual environment."""

@@ -1,23 +1,25 @@
 """Verify plans on this host: run each, and record it."""
 
+import os
+import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from guidegen.evidence.status import Result, result_of
-from guidegen.evidence.store import save
-from guidegen.findings.model import Finding
+from guidegen.evidence.store import keep
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan
+from guidegen.run.execute import execute, record
+from guidegen.run.execute import package_findings as package_findings
+from guidegen.run.execute import rules_in as rules_in
 from guidegen.run.queue import PlanQueue
-from guidegen.run.recording import make_record
-from guidegen.run.runner import Outcome, Rules, run_part
+from guidegen.run.runner import Outcome
 from guidegen.run.settings import Cancelled, Settings
 
-if TYPE_CHECKING:
-    from guidegen.findings.rules import Rule
+_RECORD_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,37 +30,21 @@ class Verified:
     """Of the last part that ran, if it ran in this process."""
 
 
-def rules_in(shared: Path) -> Rules:
-    def load() -> Sequence["Rule"]:
-        from guidegen.findings.rules import rules_for
-
-        return rules_for(shared)
-
-    return load
-
-
-def package_findings(plan: Plan, outcomes: Sequence[Outcome], shared: Path) -> list[Finding]:
-    """For a failed run, what is wrong with the packages that it had installed."""
-    if not outcomes[-1].findings or not outcomes[0].versions:
-        return []
-    from guidegen.doctor.packages import diagnose
-
-    return diagnose(outcomes[0].versions, shared, plan.selection.get("release"))
+@contextmanager
+def _room_for_a_record(evidence: Path) -> Iterator[None]:
+    """Hold space in a file with no name, in case a step fills the disk."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            ballast = held.enter_context(tempfile.TemporaryFile(dir=evidence))
+            os.posix_fallocate(ballast.fileno(), 0, _RECORD_BYTES)
+        yield
 
 
 def verify_plan(plan: Plan, host: Host, settings: Settings, evidence: Path, shared: Path) -> Verified:
-    outcomes: list[Outcome] = []
-    for part in plan.parts:
-        outcomes.append(
-            run_part(plan, part, host, settings, outcomes[0].folder if outcomes else None, rules_in(shared))
-        )
-        if not outcomes[-1].complete:
-            break
-    if settings.cancel.is_set():  # whatever signal reached us may have reached a step, and failed it
-        raise Cancelled
-    record = make_record(plan, outcomes, [host], package_findings(plan, outcomes, shared))
-    save(record, evidence)
-    return Verified(result_of(plan, [record]), outcomes[-1])
+    """Run a plan, or a plan's `rehearsal`, and add its record to the evidence."""
+    with _room_for_a_record(evidence):
+        run = execute(plan, host, settings, shared)
+    return Verified(result_of(plan, [keep(record(run), evidence)]), run.outcomes[-1])
 
 
 def verify_plans(
@@ -77,6 +63,8 @@ def verify_plans(
     for folder in set(shared.values()):
         if (folder / "rules").is_dir():
             rules_in(folder)()  # a fault in them would otherwise cost a failed run its record
+    if settings.rehearse:
+        plans = [plan.rehearsal for plan in plans if plan.rehearsal]
     queue = PlanQueue(plans, host.memory)
     finished: dict[int, Verified] = {}
     errors: list[Exception] = []

@@ -12,16 +12,7 @@ from guidegen.plan.model import Candidate, Plan, digest
 from guidegen.plan.model import file_digest as file_digest
 from guidegen.plan.pins import ANY, package_name
 
-_SETTINGS = (
-    "index-url",
-    "extra-index-url",
-    "no-index",
-    "find-links",
-    "constraint",
-    "pre",
-    "no-binary",
-    "only-binary",
-)
+_SOURCES = ("index-url", "extra-index-url", "find-links", "constraint")
 
 
 def candidate_digest(folder: Path) -> str:
@@ -68,15 +59,29 @@ def _settings(environment: Mapping[str, str]) -> dict[str, str]:
         for item in config.items(section)
     ]
     written += [(name[4:].lower(), value) for name, value in environment.items() if name.startswith("PIP_")]
-    return {key: value for name, value in written if (key := name.replace("_", "-")) in _SETTINGS}
+    home = environment.get("HOME", "~")
+    return {
+        name.replace("_", "-"): re.sub(r"(?<!\S)~(?=/|$)", lambda _: home, value) for name, value in written
+    }
 
 
 def _local_files(settings: Mapping[str, str]) -> Iterator[Path]:
     """The files that pip's settings name or offer. It looks below an index, but only in a folder of links."""
-    for key, value in settings.items():
-        for word in value.split():
-            if (place := Path(unquote(word.removeprefix("file://")))).is_absolute():
-                yield from filter(Path.is_file, (place, *place.glob("*" if key == "find-links" else "**/*")))
+    for key, place in _local_places(settings):
+        yield from filter(Path.is_file, (place, *place.glob("*" if key == "find-links" else "**/*")))
+
+
+def _local_places(settings: Mapping[str, str]) -> Iterator[tuple[str, Path]]:
+    for key in _SOURCES:
+        for word in settings.get(key, "").split():
+            if (place := Path(unquote(re.sub("^file:(//(localhost)?)?", "", word)))).is_absolute():
+                yield key, place
+
+
+def local_sources(environment: Mapping[str, str]) -> list[str]:
+    """Those of pip's settings that name a local folder of packages."""
+    places = _local_places(_settings(environment))
+    return sorted({key for key, place in places if key != "constraint" and place.exists()})
 
 
 def wheel_source(plan: Plan, environment: Mapping[str, str]) -> WheelSource:
@@ -98,7 +103,11 @@ def wheel_source(plan: Plan, environment: Mapping[str, str]) -> WheelSource:
 
 def index_addresses(environment: Mapping[str, str]) -> list[str]:
     """The addresses in pip's settings, which a record must not name."""
-    return [word for value in _settings(environment).values() for word in value.split() if "://" in word]
+    try:
+        values = _settings(environment).values()
+    except BadInput:  # a step has broken the file, and that run needs its record
+        values = _settings({**environment, "PIP_CONFIG_FILE": "/dev/null"}).values()
+    return [word for value in values for word in value.split() if "://" in word]
 
 
 def insist_on(folder: Path, plan: Plan, environment: Mapping[str, str], constraints: Path) -> dict[str, str]:
@@ -116,6 +125,11 @@ def insist_on(folder: Path, plan: Plan, environment: Mapping[str, str], constrai
         if tags & usable and plan.pins.get(name, ANY) in (ANY, str(version), version.public):
             chosen[name] = path.as_uri()
     constraints.write_text("".join(f"{name} @ {address}\n" for name, address in chosen.items()))
+    return constrained(environment, constraints)
+
+
+def constrained(environment: Mapping[str, str], constraints: Path) -> dict[str, str]:
+    """The variable that adds this file to pip's constraints."""
     return {
         "PIP_CONSTRAINT": f"{_settings(environment).get('constraint', '')} {constraints.as_uri()}".strip()
     }

@@ -10,6 +10,7 @@ from pathlib import Path
 
 RUN_VARIABLE = "GUIDEGEN_RUN"
 """Marks each process of a run, so that it can be found after guidegen and its keeper were both killed."""
+RUN_NAME = r"\d{8}-\d{6}-[0-9a-f]{8}"
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ def new_run(work: Path) -> Iterator[RunFolder]:
     folder = run_folder(work, f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{secrets.token_hex(4)}")
     with hold(work, alone=False):
         folder._claim.parent.mkdir(exist_ok=True)
+        if {entry.name for entry in work.iterdir()} <= {"lock", "live"}:  # and so nothing of the user's
+            (work / ".gitignore").write_text("*\n")
         clear_killed_runs(work)
         draft = folder._claim.with_name(f".{folder.path.name}")
         with draft.open("x") as claim:

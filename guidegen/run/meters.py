@@ -1,0 +1,115 @@
+"""The processor time and memory that each step's processes use, sampled while the shell is waited for."""
+
+import os
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from guidegen.run.shell import Shell
+
+_TICKS = os.sysconf("SC_CLK_TCK")
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_OFTEN, _SELDOM = 0.015, 1.0
+
+
+@dataclass(frozen=True)
+class _Process:
+    parent: int
+    ticks: int
+    """Its own, and those of the children that it has waited for."""
+    memory: int
+
+    @classmethod
+    def parse(cls, stat: bytes) -> "_Process":
+        fields = stat.rpartition(b")")[2].split(maxsplit=22)
+        return cls(int(fields[1]), sum(map(int, fields[11:15])), int(fields[21]) * _PAGE)
+
+
+def _high_water(pid: int) -> int:
+    """The kernel keeps each process's peak, so that one between two samples is not lost."""
+    _, found, rest = Path(f"/proc/{pid}/status").read_bytes().partition(b"VmHWM:")
+    return int(rest.split(maxsplit=1)[0]) * 1024 if found else 0
+
+
+class Meters:
+    """A process counts for the step that started it for as long as it lives, as a server does."""
+
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self._pid = self._stat = self._total = 0
+        self._step = ""
+        self._started = self._sampled = self._searched = time.monotonic()
+        self._owners: dict[int, str] = {}
+        self._living: Counter[str] = Counter()
+        self._adopted = 0
+        self._ticks: Counter[str] = Counter()
+        self._memory: Counter[str] = Counter()
+
+    def start(self, step: str) -> None:
+        if not self._pid and (pid := self._shell.expand("$$")).isdigit():
+            self._pid, self._stat = int(pid), os.open(f"/proc/{pid}/stat", os.O_RDONLY)
+        self._step = step
+        self._started = self._sampled = self._searched = time.monotonic()
+
+    def sample(self) -> None:
+        if self._pid and (now := time.monotonic()) - self._sampled >= _OFTEN:
+            # Looking for new processes costs far more than reading the known ones.
+            self._read(search=now - self._searched >= min(_SELDOM, (now - self._started) / 8))
+
+    def stop(self, *, search: bool) -> None:
+        """`search` if the step may have left a process that no sample has met."""
+        if self._pid:
+            self._read(search=search)
+
+    def figures(self, step: str) -> dict[str, float]:
+        return {"cpu_seconds": self._ticks[step] / _TICKS, "peak_memory": self._memory[step]}
+
+    def close(self) -> None:
+        if self._pid:
+            os.close(self._stat)
+            self._pid = 0
+
+    def _read(self, *, search: bool) -> None:
+        self._sampled = time.monotonic()
+        if search:
+            self._search()
+        # Parents are read first: a child that ends meanwhile is counted later, and not twice.
+        try:
+            shell = _Process.parse(os.pread(self._stat, 1024, 0))
+        except OSError:  # the step has ended the shell
+            return
+        living: Counter[str] = Counter()
+        memory: Counter[str] = Counter()
+        for pid, owner in list(self._owners.items()):
+            try:
+                process = _Process.parse(Path(f"/proc/{pid}/stat").read_bytes())
+                self._memory[owner] = max(self._memory[owner], _high_water(pid))
+            except OSError:
+                del self._owners[pid]
+                continue
+            living[owner] += process.ticks
+            memory[owner] += process.memory
+        total = max(self._total, shell.ticks + self._adopted + living.total())
+        others = {
+            owner: max(0, n - self._living[owner]) for owner, n in living.items() if owner != self._step
+        }
+        self._ticks.update(others)
+        self._ticks[self._step] += max(0, total - self._total - sum(others.values()))
+        self._total, self._living = total, living
+        for owner, size in {**memory, self._step: memory[self._step] or shell.memory}.items():
+            self._memory[owner] = max(self._memory[owner], size)
+
+    def _search(self) -> None:
+        import psutil
+
+        self._searched = self._sampled
+        keeper = psutil.Process(self._shell.keeper_pid)
+        times = keeper.cpu_times()
+        self._adopted = round((times.children_user + times.children_system) * _TICKS)
+        for process in keeper.children(recursive=True):  # each parent before its children
+            if process.pid != self._pid and process.pid not in self._owners:
+                try:
+                    self._owners[process.pid] = self._owners.get(process.ppid(), self._step)
+                except psutil.Error:
+                    continue

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.recipe import limits
@@ -18,17 +18,23 @@ def _matching(option: Option, names: tuple[str, ...]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
-def applies(conditional: Conditional, selection: Selection, options: Mapping[str, Option]) -> bool:
+def chosen(conditional: Conditional, names: Callable[[str], Collection[str]]) -> bool:
+    """`names` gives an option's chosen value and its tags, or nothing if there is no such option."""
+
     def holds(condition: Condition) -> bool:
-        return all(
-            option in selection
-            and not {selection[option], *options[option].values[selection[option]].tags}.isdisjoint(names)
-            for option, names in condition.items()
-        )
+        return all(not set(wanted).isdisjoint(names(option)) for option, wanted in condition.items())
 
     return (not conditional.when or any(map(holds, conditional.when))) and not any(
         map(holds, conditional.unless)
     )
+
+
+def applies(conditional: Conditional, selection: Selection, options: Mapping[str, Option]) -> bool:
+    def names(option: str) -> tuple[str, ...]:
+        value = selection.get(option)
+        return () if value is None else (value, *options[option].values[value].tags)
+
+    return chosen(conditional, names)
 
 
 def names_of(options: Mapping[str, Option]) -> dict[str, list[str]]:

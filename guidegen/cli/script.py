@@ -14,7 +14,8 @@ from guidegen.project import Project
 @click.argument("recipe")
 @options.narrowing
 @options.pins
-def command(recipe: str, narrowing: Narrowing, pins: tuple[str, ...]) -> None:
+@click.option("--rehearse", is_flag=True, help="The plan as `verify --rehearse` runs it.")
+def command(recipe: str, narrowing: Narrowing, pins: tuple[str, ...], rehearse: bool = False) -> None:
     """Print a plan as one standalone bash script."""
     plans = load_catalog(Project.find(), [recipe], options.candidate(pins, None)).narrowed(
         narrowing, on_request=False
@@ -22,6 +23,8 @@ def command(recipe: str, narrowing: Narrowing, pins: tuple[str, ...]) -> None:
     if len(plans) > 1:
         choices = "".join(f"\n  {' '.join(plan.arguments[1:])}" for plan in plans)
         raise BadInput(f"'{recipe}' has {len(plans)} such plans; choose one:{choices}")
-    if faults := syntax_faults(plans):
+    if not (plan := plans[0].rehearsal if rehearse else plans[0]):
+        raise BadInput(f"no step of {plans[0].name} has 'rehearse'")
+    if faults := syntax_faults([plan]):
         raise BadInput(*faults)
-    sys.stdout.buffer.write(script(plans[0]).encode())
+    sys.stdout.buffer.write(script(plan).encode())

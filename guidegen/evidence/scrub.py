@@ -10,7 +10,9 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[^\n]*\r(?=[^\r\n])|[\x00-\x08\x0b-\x1f\x7f]")
+from guidegen.evidence.terminal import shown
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\"<>`),]+")
 _NAMED_HOST = re.compile(
     r"(?i)(\bhost=['\"]|resolve host:? |resolve '|connect(?:ion|ing)? to )([\w-]+(?:\.[\w-]+)+)"
@@ -19,6 +21,22 @@ _PATH = re.compile(r"(?:(?<![\w./~$}-])(?<!<path>)|(?<=-[IL]))/([\w.+@%~-]+)((?:
 _BELOW_HIDDEN = re.compile(r"<path>(?:/[\w.+@%~=$-]+)+(/[\w.+@%~=$-]+)")
 _GPU_SERIAL = re.compile(r"\b(GPU|MIG)-[0-9a-f]{8}[0-9a-f-]{8,}")
 _LOOPBACK = ("127.0.0.1", "localhost", "::1", "0.0.0.0")
+# Where a name that may be an ordinary word, such as `vm` or `root`, does mean the host or the user.
+_SETTINGS = {
+    "<host>": (
+        r"(?:[\w>]@|//|\bLinux |\d\d:\d\d:\d\d )\K{name}(?![\w-]|\.\w)",
+        r"(?i:host(?:name)?|\bnode(?:name|list)?|\bmachine|\b(?:running|started) on|\bconnect\w* to)"
+        r"[=:'\" ]{{1,4}}\K{name}{end}",
+        r"(?<![\w/.-]){name}(?=:\d)",
+    ),
+    "<user>": (
+        r"(?<![\w/.-]){name}(?=@[\w<])",
+        r"(?i:user(?:name)?|\blog(?:in|name)|\bowner|\bowned by|\b(?:in|running) as)"
+        r"[=:'\" ]{{1,4}}\K{name}{end}",
+        r"(?:\d\(|~|\bhome/|-of-)\K{name}(?![\w-])",
+        r"[-r][-w][-xtT][.+]? +\d+ \K{name}(?: +{name})?(?= )",  # ls -l
+    ),
+}
 
 
 @cache
@@ -42,6 +60,21 @@ def _own_names() -> dict[str, str]:
     return {name: "<host>" for name in machines if name} | {name: "<user>" for name in users if name}
 
 
+def _name_pattern(name: str, role: str, public: str) -> str:
+    word = re.escape(name)
+    if "." in name or (len(name) > 5 and not name.isalpha() and name not in public):  # no ordinary word
+        return rf"(?<![\w<]){word}(?![\w>])"
+    settings = ("^{name}$", *_SETTINGS[role])
+    return "|".join(setting.format(name=word, end=r"(?![\w/-]|\.\w)") for setting in settings)
+
+
+def _own_folders() -> list[str]:
+    folders = [os.path.expanduser("~")]  # noqa: PTH111 - never raises
+    with contextlib.suppress(OSError):  # it may have been deleted
+        folders.append(str(Path.cwd()))
+    return [folder for folder in folders if folder.startswith("/")]
+
+
 class Scrubber:
     def __init__(
         self,
@@ -54,18 +87,19 @@ class Scrubber:
         """`folders` are hidden even if their names have spaces. The hosts that `public` names are kept;
         `indexes` are addresses whose hosts are hidden wherever they show."""
         self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
-        named = {str(folder) for folder in (*folders, Path.cwd(), Path.home())} - {"/"}
-        self._folders = re.compile(
-            "|".join(rf"{re.escape(f)}(?![\w-])" for f in sorted(named, key=len, reverse=True)) or "$^"
-        )
+        named = sorted({*map(str, folders), *_own_folders()} - {"/"}, key=len, reverse=True)
+        either = "|".join(map(re.escape, named)) or "(?!)"
+        self._folders = re.compile(rf"(?:(?<![\w.])|(?<=-[IL]))(?:{either})(?![\w-])")
         self._indexes = {_host(address) for address in indexes} - {""}
         self._public = {*_LOOPBACK, *map(_host, _ADDRESS.findall(public))} - self._indexes - {""}
-        self._names = _own_names() | dict.fromkeys(self._indexes - set(_LOOPBACK), "<host>")
-        words = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True))) or "$^"
-        self._words = re.compile(rf"(?<![\w<])(?:{words})(?![\w>])")
+        names = _own_names() | dict.fromkeys(self._indexes - set(_LOOPBACK), "<host>")
+        self._names = [
+            (name, names[name], _name_pattern(name, names[name], public))
+            for name in sorted(names, key=len, reverse=True)
+        ]
 
     def __call__(self, text: str) -> str:
-        text = _TERMINAL_CODES.sub("", text)
+        text = _CONTROLS.sub("", shown(text))
         for secret in self._secrets:
             text = text.replace(secret, "***")
         if "/" in text:
@@ -74,7 +108,12 @@ class Scrubber:
             text = _BELOW_HIDDEN.sub(r"<path>\1", text)
         text = _GPU_SERIAL.sub(r"\1-<id>", text)
         text = _NAMED_HOST.sub(lambda m: m[0] if m[2] in self._public else f"{m[1]}<host>", text)
-        return self._words.sub(lambda match: self._names[match[0]], text)
+        for name, role, pattern in self._names:
+            if name in text:
+                import regex  # for `\K`; it is slow to import, and most output names nobody
+
+                text = regex.sub(pattern, role, text, flags=regex.MULTILINE)
+        return text
 
     def _address(self, match: re.Match[str]) -> str:
         address = match[0]

@@ -1,12 +1,18 @@
 """A plan as one standalone bash script."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
+from guidegen.plan.kinds import here_document
 from guidegen.plan.model import File, Part, Plan, Step
 from guidegen.plan.serving import pid_variable
 
 STRICT = "set -eo pipefail"
+_SOURCES = re.compile(r"(?:^|[\s;&|({])(?:source|\.)\s")
+_RELAXES = re.compile(r"\bset\s[^\n;]*\+[a-zA-Z]*(?:e|o\s+(?:errexit|pipefail))")
+# Bash runs it as a sourced file ends. The depth tells the step's own `source` from one in that file.
+_AFTER_SOURCE = f'trap "((\\${{#BASH_SOURCE[@]}} > ${{#BASH_SOURCE[@]}})) || {STRICT}" RETURN'
 
 # Each part has a bash of its own, so that the script keeps its trap whatever traps the steps set.
 _OPENING = """\
@@ -30,22 +36,29 @@ guidegen_folder=$PWD
 guidegen_check() { local status=$?; ((status == 0)) || exit "$status"; }"""
 
 
-def _here_document(text: str, end: str) -> str:
-    while end in text:
-        end += "_"
-    return f"<<'{end}'\n{text}{end}"
+def relaxes(commands: str) -> bool:
+    """Whether the author turns off a part of `STRICT`."""
+    return bool(_RELAXES.search(commands))
+
+
+def guards(commands: str) -> tuple[str, str]:
+    """What goes before and after a step's commands, so that a failure stops them whatever they source."""
+    if _SOURCES.search(commands) and not relaxes(commands):
+        return f"{STRICT}; {_AFTER_SOURCE}", "trap - RETURN"
+    return STRICT, ""
 
 
 def save_file(file: File) -> str:
     """Commands that put a reader's download into the current folder."""
-    return f"cat >| {shlex.quote(file.name)} {_here_document(file.text, 'END_OF_FILE')}"
+    return f"cat >| {shlex.quote(file.name)} {here_document(file.text, 'END_OF_FILE')}"
 
 
 def script(plan: Plan) -> str:
     """It runs the plan's commands. `needs`, `expect` and time limits are the runner's to check."""
-    lines = [_OPENING.format(name=_one_line(plan.name), fingerprint=plan.fingerprint[:12])]
+    name = f"A rehearsal of {plan.name}. {' '.join(plan.notes)}" if plan.rehearses else plan.name
+    lines = [_OPENING.format(name=_one_line(name), fingerprint=plan.fingerprint[:12])]
     for part in plan.parts:
-        lines += _part(part)
+        lines += _part(part, plan.opening)
     return "\n".join([*lines, ': >"$guidegen_state/finished"', ""])
 
 
@@ -53,27 +66,43 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _part(part: Part) -> Iterator[str]:
+def _part(part: Part, opening: str) -> Iterator[str]:
     carry = part.steps[0].carry
     if carry:
         yield "# The second part: a new shell, and a folder that holds these files alone."
         yield f"mkdir carried && cp -RL --parents -- {shlex.join(carry)} carried && cd carried || exit"
-    lines = [_PART_OPENING, *(line for step in part.steps for line in _step(step))]
+    lines = [_PART_OPENING, *([STRICT, opening, "guidegen_check"] if opening else [])]
+    lines += (line for step in part.steps for line in (_step(step) if step.runs else _shown(step)))
     if part.closing:
         lines += [
             "\n# Stop the servers",
             STRICT,
+            *map(_still_running, part.left_running),
             part.closing,
             'guidegen_check; rm "$guidegen_state"/*.server',
         ]
-    body = _here_document("\n".join([*lines, ': >"$guidegen_state/part"\n']), "END_OF_PART")
+    body = here_document("\n".join([*lines, ': >"$guidegen_state/part"\n']), "END_OF_PART")
     yield f"guidegen_state=$guidegen_state bash /dev/fd/9 </dev/null 9{body}"
     yield '(exit $?) && rm "$guidegen_state/part" 2>/dev/null || exit\n'
 
 
+def _still_running(server: str) -> str:
+    """A reader may stop a server that has died, but it fails the plan."""
+    return f'kill -0 "${pid_variable(server)}" || {{ echo "The server {server} has died." >&2; exit 1; }}'
+
+
+def _shown(step: Step) -> Iterator[str]:
+    if step.source:
+        yield f"\n# {_one_line(step.label)}: not run: {_one_line(step.reason)}"
+        yield from (f"#   {line}".rstrip() for line in step.source.split("\n"))
+
+
 def _step(step: Step) -> Iterator[str]:
-    yield f"\n# {step.id}: {_one_line(step.title or step.stage)}"
-    yield STRICT
+    yield f"\n# {_one_line(step.label)}: {_one_line(step.title or step.stage)}"
+    before, after = guards(step.commands)
+    yield before
+    if step.stop:
+        yield _still_running(step.stop)
     yield from map(save_file, step.files)
     # The blank line ends a command whose last line ends in a backslash.
     commands = step.commands + "\n" if step.commands.endswith("\\") else step.commands
@@ -87,6 +116,8 @@ def _step(step: Step) -> Iterator[str]:
         yield f"guidegen_check; ls -dL {outputs} >/dev/null"
     else:
         yield f"{commands}\nguidegen_check"
+    if after:
+        yield after
     if step.serve:
         yield 'guidegen_note; trap - EXIT; eval "$guidegen_trap"'
     if step.stop:

@@ -1,6 +1,7 @@
 """The bash that starts a server, waits for it and stops it. The reader and the runner both get this text.
 
-It never calls `exit`, which would close the reader's terminal. It is no part of the fingerprint.
+It is pasted into a terminal, so it calls `exit` only in a subshell, and leaves no file, and no variable but
+the server's pid and `guidegen_log`. It is no part of the fingerprint.
 """
 
 import math
@@ -8,6 +9,8 @@ import re
 import shlex
 
 from guidegen.recipe.checks import Ready
+
+_LOG = '"$guidegen_log"'
 
 
 def pid_variable(step_id: str) -> str:
@@ -21,35 +24,48 @@ def expandable(text: str) -> str:
 
 def start(step_id: str, command: str, ready: Ready, timeout: float) -> str:
     pid = pid_variable(step_id)
-    redirect = ""
+    refusals = [f'kill -0 "${{{pid}-}}" 2>/dev/null']
     if ready.log:
-        flag = pid.removesuffix("_pid") + ".ready"
-        before = f"rm -f {flag}"
-        redirect = f" > >(tee >(grep -aqP -- {shlex.quote(ready.log)} && touch {flag}; cat >/dev/null)) 2>&1"
-        probe = f"test -e {flag}"
+        uncoloured = rf"sed 's/\x1b\[[0-9;]*[mK]//g; s/\r$//' {_LOG}"
+        probe = f"grep -aqP -- {shlex.quote(ready.log)} <({uncoloured})"
+    elif ready.http:
+        refusals.append(probe := f"curl -fs -o /dev/null -m 5 --noproxy '*' {expandable(ready.http)}")
     else:
-        if ready.http:
-            probe = f"curl -fs -o /dev/null -m 5 --noproxy '*' {expandable(ready.http)}"
-        else:
-            probe = f"(: >{expandable(f'/dev/tcp/127.0.0.1/{ready.port}')}) 2>/dev/null"
-        before = "if is_ready; then echo 'Another server already answers there.' >&2; false; fi"
+        refusals.append(probe := f"(: >{expandable(f'/dev/tcp/127.0.0.1/{ready.port}')}) 2>/dev/null")
+    endings = [f'! kill -0 "${pid}" 2>/dev/null', f"((SECONDS > {math.ceil(timeout)}))"]
+    if ready.give_up:
+        endings.append(f"grep -qF -- {shlex.quote(ready.give_up)} {_LOG}")
+    make = tee = remove = ""
+    if ready.log or ready.give_up:  # tee outlives a stop, so that the server can still say goodbye
+        make, tee = "guidegen_log=$(mktemp); ", f" > >(trap '' TERM; tee {_LOG}) 2>&1"
+        remove = f"; trap 'rm -f {_LOG}' EXIT"
     return f"""\
-is_ready() {{ {probe}; }}
-{before}
-set -m  # gives the server a process group, so that it can be stopped whole
+if {" || ".join(refusals)}; then
+  echo 'A server is running, or already answers there. Stop it first.' >&2; false
+else
+  {make}set -m  # gives the server a process group, so that it can be stopped whole
 (
 {command}
-) </dev/null{redirect} &
-{pid}=$!
-[[ $- == *i* ]] || set +m
-deadline=$((SECONDS + {math.ceil(timeout)}))
-until is_ready || ! kill -0 "${pid}" || ((SECONDS > deadline)); do sleep 0.2; done
-is_ready"""
+) </dev/null{tee} &
+  {pid}=$!
+  [[ $- == *i* ]] || set +m
+  ( SECONDS=0{remove}
+    until {probe}; do
+      if {" || ".join(endings)}; then
+        sleep 0.2; kill -KILL -- -"${pid}" 2>/dev/null || true
+        echo 'The server did not start, and is stopped. The end of its log is above.' >&2; exit 1
+      fi
+      sleep 0.2
+    done )
+fi"""
 
 
 def stop(step_id: str) -> str:
-    group = f'-- -"${pid_variable(step_id)}"'
+    pid = pid_variable(step_id)
     return f"""\
-kill {group}
-for _ in {{1..50}}; do kill -0 {group} 2>/dev/null || break; sleep 0.1; done
-kill -KILL {group} 2>/dev/null || true"""
+if kill -- -"${{{pid}-}}" 2>/dev/null; then
+  for _ in {{1..50}}; do kill -0 -- -"${pid}" 2>/dev/null || break; sleep 0.1; done
+  kill -KILL -- -"${pid}" 2>/dev/null || true
+else
+  echo 'The server is not running.'
+fi"""

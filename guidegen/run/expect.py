@@ -1,14 +1,16 @@
-"""Hold a step's output to its `expect`."""
+"""Hold a step's output to its `expect`, and find the figures of its `measure`."""
 
-import base64
 import io
 import json
+import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from guidegen.recipe.checks import Expect, Image, JsonValue, TextChecks
+from guidegen.recipe.checks import Expect, JsonValue, Measure, TextChecks
+from guidegen.run.answers import check_image
+from guidegen.run.answers import degeneracy as degeneracy
 from guidegen.run.failure import StepFailed
 from guidegen.run.log import Output
 
@@ -16,22 +18,54 @@ SEARCH_SECONDS = 30
 WINDOW = 4_000_000
 """Longer output is searched in windows of twice this many characters, which overlap by half."""
 
+_TRACE_LINE = re.compile(r"^\++ .*\n", re.MULTILINE)
+_NUMBER = re.compile(
+    r"(?:(?<![\w.])[-+])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?"
+)
 
-def check(expect: Expect, output: Output, folder: Path) -> str:
-    """Raise `StepFailed` unless all holds. Returns a thumbnail of the first image, if one is expected."""
+
+def check(
+    expect: Expect,
+    output: Output,
+    folder: Path,
+    before: Mapping[str, tuple[int, int]] | None = None,
+    *,
+    traced: bool = False,
+) -> str:
+    """Raise `StepFailed` unless all holds. Returns a thumbnail of the first image, if one is expected.
+
+    `before` has the images' `stamps`. With `traced`, lines that look like another shell's trace don't count.
+    """
+    if fault := (output.raw or output).fault:
+        raise StepFailed("log-lost", f"the output can't be checked, since it could not be logged: {fault}")
     try:
-        _check_output(expect, output.raw or output)
+        _check_output(expect, output.raw or output, traced)
     except StepFailed:
         if not output.raw:
             raise
-        _check_output(expect, output)  # fails too, as a rule, with a message that can quote no secret
+        _check_output(expect, output, traced)  # fails too, as a rule, with a message that can quote no secret
         raise _unmet("a check of the output fails on text that is part of a secret") from None
-    thumbnails = [_check_image(image, folder) for image in expect.image]
+    thumbnails = [check_image(image, folder, (before or {}).get(image.file)) for image in expect.image]
     return thumbnails[0] if thumbnails else ""
 
 
-def _check_output(expect: Expect, output: Output) -> None:
-    _check_text(expect, _windows(output), "the output")
+def figure(measure: Measure, output: Output, *, traced: bool = False) -> float | None:
+    """The number in the last match, if there is a match and it holds one number."""
+    import regex
+
+    compiled, last = regex.compile(measure.matches, regex.MULTILINE), ""
+    try:
+        for text, _ in _windows(output.raw or output, traced):
+            for match in compiled.finditer(text, concurrent=True, timeout=SEARCH_SECONDS):
+                last = match[int(compiled.groups == 1)] or ""
+    except TimeoutError:
+        return None
+    numbers = [float(number.replace(",", "")) for number in _NUMBER.findall(last)]
+    return numbers[0] if len(numbers) == 1 and math.isfinite(numbers[0]) else None
+
+
+def _check_output(expect: Expect, output: Output, traced: bool) -> None:
+    _check_text(expect, _windows(output, traced), "the output")
     if expect.json_values:
         document = _json(output)
         for value in expect.json_values:
@@ -46,14 +80,18 @@ def _short(text: str) -> str:
     return repr(text if len(text) <= 200 else text[:200] + "...")
 
 
-def _windows(output: Output) -> Iterator[tuple[str, bool]]:
+def _windows(output: Output, traced: bool) -> Iterator[tuple[str, bool]]:
     """The text in bounded memory: each window, and whether it is the last."""
+
+    def untraced(window: str) -> str:
+        return _TRACE_LINE.sub("", window) if traced else window
+
     with io.TextIOWrapper(output.open(), "utf-8", errors="replace", newline="") as text:
         first, second = text.read(WINDOW), text.read(WINDOW)
         while third := text.read(WINDOW):
-            yield first + second, False
+            yield untraced(first + second), False
             first, second = second, third
-        yield first + second, True
+        yield untraced(first + second), True
 
 
 def _check_text(checks: TextChecks, windows: Iterable[tuple[str, bool]], subject: str) -> None:
@@ -85,31 +123,16 @@ def _found(pattern: str, text: str, first: bool, last: bool) -> bool:
     return match is not None and (last or match.end() < len(text) - 1)
 
 
-def degeneracy(text: str) -> str | None:
-    """How `text` looks like the answer of a broken model, if it does."""
-    sample = text.strip()[-2000:]
-    if not any(character.isalnum() for character in sample):
-        return "it has no letter or digit"
-    if sum(c == "\ufffd" or not (c.isprintable() or c.isspace()) for c in sample) > len(sample) / 10:
-        return "more than a tenth of it is unprintable"
-    for loop in re.finditer(r"(.{1,60}?)\1{3,}", sample + " ", re.DOTALL):
-        if len(loop[0]) >= max(8, len(sample) / 2):
-            return f"half of it or more repeats {loop[1]!r}"
-    words = sample.split()
-    if len(words) >= 12 and len(set(words)) <= min(10, len(words) / 5):
-        return f"its {len(words)} words are only {len(set(words))} different ones"
-    return None
-
-
 def _json(output: Output) -> Any:
-    with output.open() as stream:
+    with output.open(errors=False) as stream:
         data = stream.read(4 * WINDOW + 1)
     if len(data) > 4 * WINDOW:
         raise _unmet(f"the output is over {4 * WINDOW:,} bytes, too long to read as JSON")
     try:
         return json.loads(data)
     except (ValueError, RecursionError) as error:
-        raise _unmet(f"the output is not JSON ({error}): {_short(data.decode(errors='replace'))}") from None
+        text = data.decode(errors="replace")
+        raise _unmet(f"the standard output is not JSON ({error}): {_short(text)}") from None
 
 
 def _check_json(expected: JsonValue, value: Any) -> None:
@@ -123,6 +146,16 @@ def _check_json(expected: JsonValue, value: Any) -> None:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if expected.equals is not None and not _equal(value, expected.equals):
         raise _unmet(f"{expected.path} is {_short(text)}, not {_short(expected.equals)}")
+    wants_text = expected.contains or expected.matches or expected.not_degenerate
+    for item in value if isinstance(value, list) else [value]:
+        is_void = item is None or (isinstance(item, float) and not math.isfinite(item))
+        if (is_void and (wants_text or expected.not_contains)) or (
+            isinstance(item, bool) and expected.not_degenerate
+        ):
+            raise _unmet(f"{expected.path} is {_short(text)}, which is no answer")
+        # An error in the answer's place often quotes the question.
+        if wants_text and isinstance(item, dict | list):
+            raise _unmet(f"{expected.path} is not text; give the path of a value in it: {_short(text)}")
     _check_text(expected, [(text, True)], expected.path)
 
 
@@ -134,22 +167,3 @@ def _equal(value: Any, written: str) -> bool:
     except ValueError:
         return False
     return bool(value == wanted) and isinstance(value, bool) == isinstance(wanted, bool)
-
-
-def _check_image(expected: Image, folder: Path) -> str:
-    import PIL.Image
-    import PIL.ImageStat
-
-    try:
-        with PIL.Image.open(folder / expected.file) as opened:
-            image = opened.convert("RGB")
-    except (OSError, SyntaxError, ValueError, PIL.Image.DecompressionBombError) as error:
-        raise _unmet(f"{expected.file} is not an image that can be read: {error}") from None
-    wanted = (expected.width or image.width, expected.height or image.height)
-    if image.size != wanted:
-        raise _unmet(f"{expected.file} is {image.width}x{image.height}, not {wanted[0]}x{wanted[1]}")
-    if max(PIL.ImageStat.Stat(image).stddev) < 1:  # less than one level of 255
-        raise _unmet(f"{expected.file} is one flat colour")
-    image.thumbnail((128, 128))
-    image.save(jpeg := io.BytesIO(), "JPEG", quality=70)
-    return base64.b64encode(jpeg.getvalue()).decode()

@@ -22,6 +22,7 @@ ADVICE = {
     "port-in-use": "Stop the server that is there, or name the port's variable in the recipe's 'ports'.",
     "never-ready": "Check that 'ready' matches the server. If it is only slow here, raise its 'timeout'.",
     "server-died": "Read the server's output in the log.",
+    "log-lost": "Make room on the work folder's disk, and verify again.",
 }
 
 # For these the runner only saw a symptom, so a cause that a rule knows comes first.

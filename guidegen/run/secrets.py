@@ -1,14 +1,29 @@
 """Hide secrets in a stream of bytes, however the stream is cut into pieces."""
 
+import contextlib
 import os
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+
+from guidegen.evidence.terminal import shown
 
 MASK = b"***"
 
 
 def spellings(values: Iterable[str]) -> set[bytes]:
     """A value pasted with a stray newline is printed with it or without."""
-    return {os.fsencode(text) for value in values if value.strip() for text in (value, value.strip())}
+    texts = (text for value in values if value for text in (value, value.strip(), shown(value).strip()))
+    return {os.fsencode(text) for text in texts if text.strip()}
+
+
+def assigned(names: Sequence[str], trace: str) -> Iterator[str]:
+    """The values that these variables are given in lines of a `set -x` trace."""
+    for line in trace.split("\n"):
+        if any(f"{name}=" in line for name in names):
+            with contextlib.suppress(ValueError):  # one line of a longer quotation
+                words = (word.partition("=") for word in shlex.split(line))
+                # A `$` or a backquote is in text that is yet to be expanded, such as that of an `eval`.
+                yield from (value for name, _, value in words if name in names and value[:1] not in "$`\"'")
 
 
 class Redactor:

@@ -1,13 +1,8 @@
-"""One live bash, which runs a plan's steps in turn.
-
-Commands go in on its standard input, each step's text unchanged inside an `eval`. Bash answers on a pipe of
-its own, so no output can pass for the end of a step.
-"""
+"""One live bash, which runs a plan's steps in turn."""
 
 import contextlib
 import fcntl
 import os
-import re
 import secrets
 import select
 import shlex
@@ -19,18 +14,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from guidegen.plan.script import STRICT
 from guidegen.plan.serving import expandable
-from guidegen.run import keeper
-from guidegen.run.log import Log, Output
+from guidegen.run import keeper, protocol
+from guidegen.run.log import Log, Output, Trace
 from guidegen.run.secrets import Redactor
-from guidegen.run.state import STATE_FUNCTION, State
+from guidegen.run.state import State
 
 _TICK = 0.1
 _FIRST_TICKS = 0.02
 _BRIEF_MS = 10
 _EXIT_GRACE = 5.0
-_REPORT_STATE = f"{{ __guidegen_state >&{keeper.REPORT_FD}; __guidegen_say; }} 2>/dev/null"
 
 
 class TimedOut(Exception):
@@ -42,6 +35,8 @@ class Ending:
     status: int
     finished: bool
     """False if the shell ended before the commands did."""
+    strict: bool = True
+    """False if `errexit` or `pipefail` was off as they ended."""
 
 
 class Shell:
@@ -58,9 +53,6 @@ class Shell:
         self._log = log
         self._watch = watch
         self._secret_names = secret_names
-        self._secrets = "".join(f' "${{{name}-}}"' for name in secret_names)
-        names = "|".join(secret_names)
-        self._assigns_secret = re.compile(rf"(?<![\w${{])({names})\b|\{{({names}):?=") if names else None
         self._end_mark = secrets.token_hex(8)
         self._unread = b""
         self._messages: deque[list[str]] = deque()
@@ -68,6 +60,7 @@ class Shell:
         self._redactor = Redactor(log.secrets)
         self._report, report = os.pipe()
         self._common, common = os.pipe()
+        self._traced, trace = os.pipe()
         lifeline, self._lifeline = os.pipe()
         commands, self._commands = os.pipe()
         try:
@@ -76,56 +69,54 @@ class Shell:
                 stdin=commands,
                 stdout=common,
                 stderr=common,
-                pass_fds=(lifeline, report),
+                pass_fds=(lifeline, report, trace),
                 cwd=folder,
                 env=environment,
                 start_new_session=True,
             )
         finally:
-            for descriptor in (report, common, lifeline, commands):
+            for descriptor in (report, common, trace, lifeline, commands):
                 os.close(descriptor)
         self._outputs: dict[int, Output] = {}
         self._answered, self._poll = select.poll(), select.poll()
         self._answered.register(self._report, select.POLLIN)
         self._poll.register(self._report, select.POLLIN)
         self._listen(self._common, Output(log, self._redactor))
-        self._send(
-            f"__guidegen_say() {{ builtin printf '%s\\0' \"$@\" {self._end_mark} >&{keeper.REPORT_FD}; }}\n"
-            f"__guidegen_secrets() {{ set -- secret{self._secrets}; "
-            '[[ $* == "${__guidegen_told-}" ]] || { __guidegen_told=$*; __guidegen_say "$@"; }; }\n'
-            f"{STATE_FUNCTION}\n"
-            f"trap '{_REPORT_STATE}' EXIT"
-        )
+        self._trace = Trace(log, secret_names)
+        self._listen(self._traced, self._trace)
+        self._send(protocol.prelude(self._end_mark, trace, secret_names))
 
-    def output(self, *, private: bool, raw: bool = False) -> tuple[Output, str]:
+    def output(self, *, private: bool, raw: bool = False, apart: bool = False) -> tuple[Output, str]:
         """A new step's output, and the redirection that leads to it.
 
         A private one has a pipe of its own, which nothing that an earlier step left running can write to.
+        With `apart` it has a second for standard error, at the price of the exact order of their lines.
         """
         if not private:
+            self._outputs[self._common].write(b"", flush=True)
             self._outputs[self._common] = Output(self._log, self._redactor)
             return self._outputs[self._common], ""
-        path = self._log.path.with_name(f"{secrets.token_hex(4)}.pipe")
-        os.mkfifo(path)
-        output = Output(self._log, Redactor(self._log.secrets), raw=raw)
-        self._listen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), output)
-        return output, f" >{shlex.quote(str(path))} 2>&1"
+        output, pipe = self._pipe(raw)
+        if not apart:
+            return output, f" >{pipe} 2>&1"
+        errors, second = self._pipe(raw)
+        output.join(errors)
+        return output, f" >{pipe} 2>{second}"
 
     def run(self, text: str, redirection: str, deadline: float, *, subshell: bool = False) -> Ending:
-        report = f'"$?"{self._secrets}; }} 2>/dev/null'
-        line = f"eval {shlex.quote(text)} </dev/null{redirection}; {{ __guidegen_say done {report}"
-        if self._assigns_secret and self._assigns_secret.search(text):
-            line = f"set -T; trap '{{ __guidegen_secrets; }} 2>/dev/null' DEBUG; {line}; trap - DEBUG; set +T"
-        self._send(
-            f"{STRICT}; ({line}); {{ __guidegen_say back {report}" if subshell else f"{STRICT}; {line}"
-        )
+        traced = any(f"{name}=" in text for name in self._secret_names)
+        self._trace.logged = not traced  # the author did not ask for this one, and it may show other secrets
+        watched = bool(self._secret_names)
+        self._send(protocol.step(text, redirection, subshell=subshell, secrets=watched, traced=traced))
         # Most steps are over at once: waking for the answer alone, not for the output too, halves their cost.
         self._answered.poll(_BRIEF_MS)
         ending = None
         while message := self._receive(deadline):
-            word, status, *values = message
+            word, status, options, *values = message
             self._log.learn(values)
-            ending = ending or Ending(int(status), finished=word == "done")
+            ending = ending or Ending(
+                int(status), word == "done", "errexit" in options and "pipefail" in options
+            )
             if word == "back" or not subshell:
                 break
         self._drain()
@@ -144,7 +135,7 @@ class Shell:
 
     def snapshot(self) -> State:
         """The shell's folder, variables and functions now; as it ended, if it has."""
-        self._send(f"{_REPORT_STATE}; {{ __guidegen_say value; }} 2>/dev/null")
+        self._send(f"{protocol.REPORT_STATE}; __guidegen_say value")
         self._receive(time.monotonic() + 60)
         return self.state or State.parse(())
 
@@ -164,7 +155,7 @@ class Shell:
 
     def is_open(self, output: Output) -> bool:
         """Whether some process can still write to a private output."""
-        return output in self._outputs.values()
+        return any(part in self._outputs.values() for part in output.streams)
 
     @property
     def keeper_pid(self) -> int:
@@ -186,7 +177,7 @@ class Shell:
         status = 0
         try:
             if gently and self._exit is None:
-                self._send(f"{_REPORT_STATE}; exit 0")
+                self._send(f"{protocol.REPORT_STATE}; exit 0")
                 deadline = time.monotonic() + _EXIT_GRACE
                 while self._exit is None and time.monotonic() < deadline:
                     self._pump(_TICK)
@@ -207,6 +198,13 @@ class Shell:
                 for pipe in self._log.path.parent.glob("*.pipe"):
                     pipe.unlink()
         return status
+
+    def _pipe(self, raw: bool) -> tuple[Output, str]:
+        path = self._log.path.with_name(f"{secrets.token_hex(4)}.pipe")
+        os.mkfifo(path)
+        output = Output(self._log, Redactor(self._log.secrets), raw=raw and bool(self._secret_names))
+        self._listen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), output)
+        return output, shlex.quote(str(path))
 
     def _listen(self, descriptor: int, output: Output) -> None:
         self._outputs[descriptor] = output
@@ -236,7 +234,8 @@ class Shell:
 
     def _pump(self, seconds: float) -> None:
         ready = [descriptor for descriptor, _ in self._poll.poll(seconds * 1000)]
-        for descriptor in sorted(ready, key=self._report.__ne__):  # a report may name a secret in the output
+        # A report or the trace may name a secret that is in the output.
+        for descriptor in sorted(ready, key=(self._report, self._traced).__contains__, reverse=True):
             data = os.read(descriptor, fcntl.fcntl(descriptor, fcntl.F_GETPIPE_SZ))
             if not data:
                 self._hang_up(descriptor)

@@ -44,14 +44,37 @@ SET = 'TOKEN=$(cat "$LAB/token"); echo "got $TOKEN"'
         [{"run": SET + "; false", "outputs": ["out"]}],
         [{"serve": SET + "; sleep 600", "ready": {"log": "got"}}],
         ["trap : EXIT", SET + "; false"],
+        [{"run": 'source "$LAB/login"; echo "got $TOKEN"; false', "outputs": ["out"]}],
+        ['login() { . "$LAB/login"; }', '(login; echo "got $TOKEN"; false)'],
+        ["""TOKEN=$(cat "$LAB/token") sh -c 'echo "got $TOKEN"'"""],
+        ["""env TOKEN="$(cat "$LAB/token")" sh -c 'echo "got $TOKEN"; false'"""],
+        ['echo "got $(cat "$LAB/token")" | grep --color=always hf_', 'set -x; source "$LAB/login"'],
     ],
 )
 def test_a_secret_that_a_step_sets_is_hidden_too(lab, steps):
     lab.write("token", TOKEN)
+    lab.write("login", f"TOKEN={TOKEN}")
     lab.recipe(*steps, secrets=["TOKEN"])
     lab.verify()
     assert b"got ***" in lab.written()
     assert TOKEN.encode() not in lab.written()
+
+
+def test_a_coloured_secret_is_hidden(lab, monkeypatch):
+    monkeypatch.setenv("TOKEN", TOKEN)
+    lab.recipe('echo "got $TOKEN" | grep --color=always 345; false', secrets=["TOKEN"])
+    assert "| got ***" in lab.cli("verify").output
+    assert b"6789abcdef" not in lab.written()
+
+
+def test_watching_for_secrets_changes_nothing_that_a_step_sees_and_logs_no_trace(lab):
+    lab.recipe(
+        'other=$(echo cba | rev); TOKEN=made-up; mkdir sub; cd "$_"; test "${PWD##*/}" = sub',
+        'false | true || test "${PIPESTATUS[*]}" = "1 0"; [[ $- != *x* ]]',
+        secrets=["TOKEN"],
+    )
+    assert lab.verify()["status"] == "passed"
+    assert b"other=abc" not in lab.written()
 
 
 def test_a_step_that_sets_a_secret_fails_like_any_other(lab):

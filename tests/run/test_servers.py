@@ -4,6 +4,7 @@ from contextlib import ExitStack
 import pytest
 
 from guidegen.run.leases import lease_port
+from guidegen.run.perform import Performer
 
 SERVE = "python3 -um http.server --bind 127.0.0.1 ${PORT:-8000}"
 URL = "http://127.0.0.1:${PORT:-8000}/"
@@ -73,8 +74,9 @@ def test_a_server_that_is_never_ready_is_a_failure(lab):
 
 def test_the_wait_ends_when_a_server_says_that_it_has_given_up(lab):
     ready = {"port": "$PORT", "give_up": "No start"}
-    lab.recipe({"serve": "echo No start; sleep 600", "ready": ready, "timeout": "1m"}, ports=["PORT"])
+    lab.recipe({"serve": "echo No start; sleep 600", "ready": ready, "timeout": "1h"}, ports=["PORT"])
     assert "the server printed 'No start'" in lab.verify()["reason"]
+    assert "No start\n" in lab.run_script().stdout
 
 
 def test_a_server_that_ends_early_is_explained_from_its_output(lab):
@@ -88,6 +90,26 @@ def test_a_server_that_dies_later_fails_the_step_that_was_running(lab):
     result = lab.verify()
     assert result["statuses"] == ["passed", "failed", "skipped"]
     assert result["kinds"] == ["missing-module", "server-died"]
+
+
+def test_a_server_that_dies_as_a_step_ends_fails_that_step(lab, monkeypatch):
+    monkeypatch.setattr(Performer, "_watch", lambda self: None)  # as if it were between two looks
+    kill = 'kill -KILL -- -"$s1_pid"; wait "$s1_pid" || true'
+    lab.recipe({"serve": "echo up; sleep 600", "ready": {"log": "up"}}, kill, "true")
+    assert lab.verify()["statuses"] == ["passed", "failed", "skipped"]
+    assert "The server s1 has died" in lab.run_script().stderr
+
+
+@pytest.mark.parametrize("when", ["USR1", "TERM"])
+def test_a_server_must_not_print_what_is_forbidden_even_once_it_is_ready(lab, when):
+    serve = f"trap 'echo out of memory; touch said' {when}; echo up; while sleep 0.05; do :; done"
+    lab.recipe(
+        {"serve": serve, "ready": {"log": "up"}, "expect": {"not_contains": "out of memory"}},
+        'kill -USR1 "$s1_pid"; until [ -e said ]; do sleep 0.05; done' if when == "USR1" else "true",
+    )
+    result = lab.verify()
+    assert result["statuses"] == ["passed", "failed"]
+    assert "the server 's1': the output contains 'out of memory'" in result["reason"]
 
 
 def test_what_a_server_or_background_job_prints_is_not_a_later_step_s_output(lab):

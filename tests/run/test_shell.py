@@ -11,6 +11,7 @@ FAILURES = {
     "a failing line after a step that ran set +e": ["set +e +o pipefail", "false | cat\ntrue"],
     "a failing last line under set +e": ["set +e\nfalse"],
     "a last line that errexit lets off": ["test -e nothing && echo found"],
+    "a failing line after a sourced set +e": ["echo 'set +euo pipefail' > sdk", ". ./sdk\nfalse | cat\ntrue"],
     "exit 0": ["exit 0"],
     "exit 0 after replacing the trap": ["trap 'echo bye' EXIT", "exit 0"],
     "exec": ["exec true"],
@@ -29,6 +30,25 @@ def test_runner_and_script_both_stop_at(lab, steps):
     assert result["kinds"]
     assert lab.run_script().returncode != 0
     assert not (lab.root / "reached").exists()
+
+
+def test_a_function_that_turns_off_errexit_is_noted(lab):
+    lab.recipe("relax() { set +e; }", "relax; false; true")
+    lab.verify()
+    assert lab.written().count(b"turned off `set -e`") == 1
+
+
+def test_the_script_of_a_rehearsal_runs_the_replaced_commands_and_says_so(lab):
+    lab.recipe("echo real")
+    assert lab.cli("script", "demo", "--rehearse").exit_code == 2
+    lab.recipe({"run": "echo real", "rehearse": {"run": "echo blank", "note": "Blank weights"}})
+    assert lab.run_script("--rehearse").stdout == "blank\n"
+    assert "# A rehearsal of demo. Blank weights" in (lab.root / "script.sh").read_text()
+
+
+def test_a_closed_pipe_is_explained(lab):
+    lab.recipe("yes | head -1")
+    assert "closed pipe" in lab.verify()["reason"]
 
 
 def test_an_unclosed_quote_fails_its_own_step_and_swallows_no_other(lab):
@@ -57,6 +77,8 @@ def test_folder_variables_and_functions_carry_over_but_not_from_a_step_with_outp
         'test -z "$(cat)"; ! read -r line',
         "set -u; IFS=:; set -f; set -C",
         "set -xv",
+        "echo 'set +e; . /dev/null; false; true' > sdk; source sdk",
+        "set +e; source /dev/null; false; true",
         "exec 3>a 4>b 5>c 6>d 7>e 8>f 9>g",
         "exec >hidden 2>&1",
         "PATH=/nowhere",

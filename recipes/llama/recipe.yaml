@@ -38,14 +38,16 @@ selections:
   - of: {release: llama-extras, model: own, target: cpu}
   - of: {release: llama-early, model: llama-3.1-8b-gguf, target: instinct}
     vars: {hf: huggingface-cli}
-    # This release builds a mask of the whole context squared, which alone takes 17 GB.
-    needs: {export: {memory: 24GB}, run: {gpu_memory: 48GB}}
+    # It reads up to four prompts of 8,192 tokens at once, whose logits take 8.4 GB.
+    needs: {run: {gpu_memory: 32GB}}
   # Stand-ins. The home page starts with the first.
   - of: {release: [llama, llama-smoke], model: smollm2-135m, target: cpu}
   - of: {release: llama-extras, model: smollm2-135m, target: [instinct, radeon]}
     needs: {run: {gpu_memory: 2GB}}
   - of: {release: newest, model: smollm2-1.7b, target: cpu}
   - of: {release: llama, model: [miniature, toy], target: cpu}
+  - of: {release: llama, model: toy, target: instinct}
+    needs: {run: {gpu_memory: 1GB}}
   - of: {release: [llama, llama-early], model: llama-8b-twin, target: instinct}
 
 steps:

@@ -40,8 +40,7 @@ def main() -> None:
     parser.add_argument("--scaling-from", type=Path, help="the model's config.json, or its .gguf file")
     args, sys.argv[1:] = parser.parse_known_args()
 
-    # Tracing makes millions of objects that live to the end. By default Python looks them over far too often.
-    gc.set_threshold(200_000, 20, 20)
+    gc.set_threshold(50_000)  # Most of what tracing makes lives to the end, so look for garbage less often.
     if scaling := args.scaling_from and read_scaling(args.scaling_from):
         switch_on(args.package, scaling)
     else:

@@ -172,6 +172,10 @@ def main() -> None:
         unfinished.replace(args.output)
     except OSError as error:
         raise SystemExit(f"error: {error}") from None
+    except json.JSONDecodeError as error:
+        raise SystemExit(f"error: config.json or a header in {args.folder} is not JSON: {error}") from None
+    except KeyError as error:
+        raise SystemExit(f"error: config.json or a header in {args.folder} has no {error}") from None
     finally:
         unfinished.unlink(missing_ok=True)
     layers, context = config["num_hidden_layers"], config["max_position_embeddings"]

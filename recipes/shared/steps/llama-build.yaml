@@ -51,8 +51,11 @@ steps:
 
       This release has no code for Llama 3.1's RoPE scaling, so what it serves is not quite Llama 3.1. The
       answers drift apart as the prompt grows, from a few hundred tokens on. Use a later release if you can.
+      The script limits the context to the 8,192 tokens that the model had before scaling: this release builds a
+      mask of the context squared, which would otherwise take 17 GB.
+    files: ../llama/export_early.py
     run: |
-      python -m {{ sharktank }}.examples.export_paged_llm_v1 \
+      python export_early.py \
         --gguf-file={{ weights }} \
         --bs=1,4 \
         --output-mlir=model.mlir \

@@ -33,6 +33,7 @@ trap guidegen_end EXIT
 """
 _PART_OPENING = """\
 guidegen_folder=$PWD
+guidegen_clean() { :; }
 guidegen_check() { local status=$?; ((status == 0)) || exit "$status"; }"""
 
 
@@ -72,7 +73,12 @@ def _part(part: Part, opening: str) -> Iterator[str]:
         yield "# The second part: a new shell, and a folder that holds these files alone."
         yield f"mkdir carried && cp -RL --parents -- {shlex.join(carry)} carried && cd carried || exit"
     lines = [_PART_OPENING, *([STRICT, opening, "guidegen_check"] if opening else [])]
-    lines += (line for step in part.steps for line in (_step(step) if step.runs else _shown(step)))
+    always = [step for step in part.steps if step.always and step.runs]
+    lines += _clean_up(always)
+    for step in part.steps:
+        if step.always and step.runs:
+            lines.append(f"guidegen_cleaned={always.index(step) + 1}")
+        lines += _step(step) if step.runs else _shown(step)
     if part.closing:
         lines += [
             "\n# Stop the servers",
@@ -84,6 +90,16 @@ def _part(part: Part, opening: str) -> Iterator[str]:
     body = here_document("\n".join([*lines, ': >"$guidegen_state/part"\n']), "END_OF_PART")
     yield f"guidegen_state=$guidegen_state bash /dev/fd/9 </dev/null 9{body}"
     yield '(exit $?) && rm "$guidegen_state/part" 2>/dev/null || exit\n'
+
+
+def _clean_up(always: list[Step]) -> Iterator[str]:
+    if always:
+        yield "\n# The steps that run even if the script stops short of them"
+        yield "guidegen_clean() {\nset +e"
+        for number, step in enumerate(always, 1):
+            text = "\n".join([*map(save_file, step.files), step.commands])
+            yield f"((guidegen_cleaned >= {number})) || ( {STRICT}\n{text}\n\n)"
+        yield "}\nguidegen_cleaned=0; trap guidegen_clean EXIT"
 
 
 def _still_running(server: str) -> str:
@@ -109,7 +125,7 @@ def _step(step: Step) -> Iterator[str]:
     if step.serve:  # a server that is never ready, or is interrupted, must be stopped too
         pid = pid_variable(step.id)
         yield f'guidegen_note() {{ echo "${{{pid}-}}" >|"$guidegen_state/{step.id}.server"; }}'
-        yield "guidegen_trap=$(trap -p EXIT); trap guidegen_note EXIT"
+        yield "guidegen_trap=$(trap -p EXIT); trap 'guidegen_note; guidegen_clean' EXIT"
     if step.outputs:
         yield f"( :\n{commands}\n)"
         outputs = " ".join(f'"$guidegen_folder"/{shlex.quote(name)}' for name in step.outputs)

@@ -3,7 +3,6 @@
 import contextlib
 import fcntl
 import os
-import secrets
 import select
 import shlex
 import subprocess
@@ -53,7 +52,7 @@ class Shell:
         self._log = log
         self._watch = watch
         self._secret_names = secret_names
-        self._end_mark = secrets.token_hex(8)
+        self._end_mark = os.urandom(8).hex()
         self._unread = b""
         self._messages: deque[list[str]] = deque()
         self._exit: int | None = None
@@ -200,7 +199,7 @@ class Shell:
         return status
 
     def _pipe(self, raw: bool) -> tuple[Output, str]:
-        path = self._log.path.with_name(f"{secrets.token_hex(4)}.pipe")
+        path = self._log.path.with_name(f"{os.urandom(4).hex()}.pipe")
         os.mkfifo(path)
         output = Output(self._log, Redactor(self._log.secrets), raw=raw and bool(self._secret_names))
         self._listen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), output)

@@ -46,6 +46,14 @@ def test_the_script_of_a_rehearsal_runs_the_replaced_commands_and_says_so(lab):
     assert "# A rehearsal of demo. Blank weights" in (lab.root / "script.sh").read_text()
 
 
+@pytest.mark.parametrize("middle", ["true", "false", {"serve": "false", "ready": {"log": "up"}}])
+def test_the_script_cleans_up_once_however_it_ends(lab, middle):
+    first, last = ({"run": f"echo $word {name}", "always": True} for name in ("first", "last"))
+    lab.recipe("word=cleaned", first, middle, last)
+    ran = lab.run_script()
+    assert (ran.stdout, ran.returncode == 0) == ("cleaned first\ncleaned last\n", middle == "true")
+
+
 def test_a_closed_pipe_is_explained(lab):
     lab.recipe("yes | head -1")
     assert "closed pipe" in lab.verify()["reason"]

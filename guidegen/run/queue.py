@@ -1,18 +1,22 @@
 """Hand out plans so that those which run side by side fit the host's memory together."""
 
+import math
 import threading
 from collections.abc import Sequence
+from itertools import takewhile
 
 from guidegen.plan.model import Plan
+from guidegen.recipe.checks import Needs
 
 
 class PlanQueue:
-    def __init__(self, plans: Sequence[Plan], memory: int) -> None:
-        # A step that needs more than the host has is skipped, and so uses none.
-        self._memory = [
-            max((s.needs.memory for s in plan.steps if s.needs and s.needs.memory <= memory), default=0)
-            for plan in plans
-        ]
+    def __init__(self, plans: Sequence[Plan], memory: int, max_download: float = math.inf) -> None:
+        def can_run(needs: Needs) -> bool:
+            return needs.memory <= memory and needs.download <= max_download
+
+        # The first step that can't run is skipped with all after it, and so they use none.
+        reached = (takewhile(can_run, (step.needs for step in plan.steps if step.needs)) for plan in plans)
+        self._memory = [max((needs.memory for needs in each), default=0) for each in reached]
         self._waiting = list(range(len(plans)))
         self._free = memory
         self._changed = threading.Condition()

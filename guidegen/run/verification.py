@@ -45,6 +45,10 @@ class Verification:
     @classmethod
     def of(cls, project: Project, request: Request) -> "Verification":
         work, evidence = request.work or project.work, request.evidence or project.evidence
+        try:
+            max_download = parse_size(request.max_download or DEFAULT_MAX_DOWNLOAD)
+        except ValueError as error:
+            raise BadInput(str(error)) from None
         catalog = load_catalog(project, request.recipes, candidate_of(request.pins, request.wheels))
         plans = catalog.narrowed(request.narrowing, on_request=False)
         to_run = [run for plan in plans if (run := plan.rehearsal if request.rehearse else plan)]
@@ -58,7 +62,7 @@ class Verification:
         settings = Settings(
             work,
             fresh=request.fresh,
-            max_download=parse_size(request.max_download or DEFAULT_MAX_DOWNLOAD),
+            max_download=max_download,
             wheels=request.wheels,
             rehearse=request.rehearse,
             doubted=lambda plan: doubted[plan.name],

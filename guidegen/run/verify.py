@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,7 +65,7 @@ def verify_plans(
             rules_in(folder)()  # a fault in them would otherwise cost a failed run its record
     if settings.rehearse:
         plans = [plan.rehearsal for plan in plans if plan.rehearsal]
-    queue = PlanQueue(plans, host.memory)
+    queue = PlanQueue(plans, host.memory, settings.max_download)
     finished: dict[int, Verified] = {}
     errors: list[Exception] = []
 
@@ -84,12 +84,16 @@ def verify_plans(
             finally:
                 queue.release(index)
 
-    workers = [threading.Thread(target=work) for _ in range(min(jobs, len(plans)))]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        while worker.is_alive():
-            worker.join(0.2)  # Python handles signals in this thread, even one that woke another
+    pool = ThreadPoolExecutor(jobs)
+    workers = [pool.submit(work) for _ in range(min(jobs, len(plans)))]
+    try:
+        while wait(workers, timeout=0.2).not_done:
+            pass  # Python handles signals in this thread, even one that woke another
+    except BaseException:
+        settings.cancel.set()
+        raise
+    finally:
+        pool.shutdown()
     if errors:
         raise errors[0]
     return [finished[index] for index in sorted(finished)]

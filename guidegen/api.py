@@ -1,0 +1,125 @@
+"""The Python API, which `guidegen` hands on. It raises `BadInput` or `OSError`, and never prints."""
+
+import io
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from os import PathLike, fspath
+from pathlib import Path
+
+from guidegen.errors import BadInput
+from guidegen.evidence.judge import Evidence, PlanStatus
+from guidegen.evidence.record import StepResult
+from guidegen.evidence.status import Result
+from guidegen.findings.explain import explain as explain_log
+from guidegen.findings.model import Finding
+from guidegen.findings.rules import rules_for
+from guidegen.plan.catalog import load_catalog
+from guidegen.plan.model import Plan, Step
+from guidegen.plan.pins import parse_pins
+from guidegen.plan.request import Request
+from guidegen.project import Project
+from guidegen.run.verification import Verification
+from guidegen.run.wheels import candidate_of
+from guidegen.site.publish import Rendered, publish
+
+__all__ = ["BadInput", "Finding", "Plan", "PlanStatus", "Rendered", "Result", "Step", "StepResult"]
+
+Where = str | PathLike[str]
+Choices = Mapping[str, str | Sequence[str]]
+
+
+def _path(place: Where | None) -> Path | None:
+    return None if place is None else Path(place)
+
+
+def _project(place: Where | None) -> Project:
+    if place is not None and not Path(place).is_dir():
+        raise BadInput(f"{fspath(place)}: no such folder")
+    return Project.find(_path(place))
+
+
+def _narrowing(select: Choices | None) -> dict[str, Sequence[str]]:
+    return {
+        option: [wanted] if isinstance(wanted, str) else wanted for option, wanted in (select or {}).items()
+    }
+
+
+def _pins(pins: Mapping[str, str] | None) -> dict[str, str]:
+    return parse_pins(f"{name}=={version}" for name, version in (pins or {}).items())
+
+
+def load(
+    *recipes: Where,
+    project: Where | None = None,
+    select: Choices | None = None,
+    pins: Mapping[str, str] | None = None,
+    wheels: Where | None = None,
+) -> list[Plan]:
+    """The plans of these recipes or Markdown guides, or of all the project's. Nothing is run."""
+    catalog = load_catalog(_project(project), map(fspath, recipes), candidate_of(_pins(pins), _path(wheels)))
+    return catalog.narrowed(_narrowing(select))
+
+
+def verify(
+    *recipes: Where,
+    project: Where | None = None,
+    select: Choices | None = None,
+    pins: Mapping[str, str] | None = None,
+    wheels: Where | None = None,
+    work: Where | None = None,
+    evidence: Where | None = None,
+    fresh: bool = False,
+    rehearse: bool = False,
+    outdated: bool = False,
+    max_download: str = "",
+    jobs: int = 1,
+    progress: Callable[[Plan, Step, StepResult | None], None] | None = None,
+) -> list[PlanStatus]:
+    """Run the plans, and record them. A plan that fails is a result, and raises nothing."""
+    if jobs < 1:
+        raise BadInput(f"jobs is at least 1, not {jobs}")
+    request = Request(
+        recipes=tuple(map(fspath, recipes)),
+        narrowing=_narrowing(select),
+        pins=_pins(pins),
+        wheels=_path(wheels),
+        work=_path(work),
+        evidence=_path(evidence),
+        fresh=fresh,
+        max_download=max_download,
+        rehearse=rehearse,
+        outdated=outdated,
+    )
+    asked = Verification.of(_project(project), request)
+    return asked.statuses((asked.watched(progress) if progress else asked).run(jobs))
+
+
+def status(
+    *recipes: Where,
+    project: Where | None = None,
+    select: Choices | None = None,
+    pins: Mapping[str, str] | None = None,
+    wheels: Where | None = None,
+    evidence: Where | None = None,
+) -> list[PlanStatus]:
+    """What the evidence says of each plan. A damaged record raises, since it may be a failure's."""
+    plans = load(*recipes, project=project, select=select, pins=pins, wheels=wheels)
+    known = Evidence.read(_path(evidence) or _project(project).evidence, datetime.now(UTC))
+    statuses = known.statuses(plans)
+    if known.damaged:
+        raise BadInput(*known.damaged)
+    return statuses
+
+
+def render(project: Where | None = None, *, check: bool = False, evidence: Where | None = None) -> Rendered:
+    """Write the guide's pages or, with `check`, only say which are out of date."""
+    return publish(_project(project), check=check, evidence=_path(evidence))
+
+
+def explain(log: str | bytes | PathLike[str], *, project: Where | None = None) -> list[Finding]:
+    """The findings of a log, the root cause first. A `str` is the log's text; give a file as a `Path`."""
+    rules = rules_for(_project(project).shared)
+    if isinstance(log, PathLike):
+        with Path(log).open("rb") as stream:
+            return explain_log(stream, rules)
+    return explain_log(io.BytesIO(log.encode(errors="replace") if isinstance(log, str) else log), rules)

@@ -2,39 +2,78 @@
 
 import argparse
 import itertools
+import json
 import os
+import shutil
 from pathlib import Path
 
 import nox
+import nox.command
 
 nox.options.sessions = ["lint", "tests"]
 nox.options.reuse_venv = "yes"
 
-FIRST_PLAN = ["llama", "--set", "release=3.8.0", "--set", "model=smollm2-135m", "--set", "target=cpu"]
+FIRST_PLAN = ["llama", "--set=release=3.9.0", "--set=model=smollm2-135m", "--set=target=cpu"]
+SMALL_REHEARSAL = ["llama", "--set=release=3.9.0", "--set=model=own-safetensors", "--set=target=gfx942"]
+OWN_EVIDENCE = Path(".guidegen/evidence")
+"""A copy of the committed evidence with this host's runs added, so that git sees no change."""
 
 
 def install(session: nox.Session, extras: str = "") -> None:
     session.install("--editable", f".[{extras}]" if extras else ".")
 
 
-@nox.session
-def guide(session: nox.Session) -> None:
-    """Serve a real Llama on the CPU, record the run, and build the guide into site/."""
-    install(session)
-    session.run("guidegen", "verify", "--strict", *FIRST_PLAN, *session.posargs)
-    session.run("guidegen", "render")
+def build(session: nox.Session, *arguments: str) -> None:
+    session.run("guidegen", "render", *arguments)
     session.run("mkdocs", "build", "--strict")
 
 
 @nox.session
-def recipes(session: nox.Session) -> None:
-    """Check the recipes and pages, verify what this host can, audit the rest. Takes verify's arguments."""
+def site(session: nox.Session) -> None:
+    """Build the guide into site/ from the committed evidence. No recipe is run."""
     install(session)
-    session.run("guidegen", "check")
-    session.run("guidegen", "render", "--check")
-    session.run("guidegen", "verify", *session.posargs)
-    session.run("guidegen", "audit", *audit_arguments(session.posargs))
-    session.run("guidegen", "render")  # the new records have put the pages out of date
+    build(session)
+
+
+@nox.session
+def guide(session: nox.Session) -> None:
+    """Serve a real Llama on the CPU, and build the guide into site/ with that run among the evidence."""
+    install(session)
+    shutil.rmtree(OWN_EVIDENCE, ignore_errors=True)
+    shutil.copytree("evidence", OWN_EVIDENCE)
+    session.run("guidegen", "verify", "--strict", *FIRST_PLAN, f"--evidence={OWN_EVIDENCE}", *session.posargs)
+    build(session, f"--evidence={OWN_EVIDENCE}")
+
+
+@nox.session
+def rehearsal(session: nox.Session) -> None:
+    """Take two blank layers of Llama 3.1 8B through the import, the export and the compile for gfx942."""
+    install(session)
+    arguments = [*SMALL_REHEARSAL, f"--evidence={OWN_EVIDENCE}", "--rehearse", "--json"]
+    [result] = json.loads(str(session.run("guidegen", "verify", *arguments, silent=True, stderr=None)))[
+        "results"
+    ]
+    if result["rehearsal"]["reach"] not in ("compiled", "passed"):
+        session.error(f"the rehearsal stopped short: {result['rehearsal']['reason']}")
+
+
+@nox.session
+def recipes(session: nox.Session) -> None:
+    """Verify what this host can, then rehearse and audit the rest. Takes verify's arguments."""
+    install(session)
+    session.run("guidegen", "check", "--strict")
+    failed = []
+    for name, arguments in {
+        "runs": ["verify", *session.posargs],
+        "rehearsals": ["verify", "--rehearse", *session.posargs],
+        "audits": ["audit", *audit_arguments(session.posargs)],
+    }.items():
+        try:
+            session.run("guidegen", *arguments)
+        except nox.command.CommandFailed:  # one failed plan must not cost the others their evidence
+            failed.append(name)
+    if failed:
+        session.error(f"there are failures among the {' and '.join(failed)}")
 
 
 def audit_arguments(arguments: list[str]) -> list[str]:
@@ -56,21 +95,25 @@ def checklist(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Fail if a committed page is out of date, then build the site with Zensical and with MkDocs."""
+    """Build the guide with Zensical, and fail if that changes the manual's reference."""
     install(session, "docs")
-    session.run("guidegen", "render", "--check")
+    before = {path: path.read_bytes() for path in Path("docs/manual").iterdir()}
+    session.run("guidegen", "render")
+    if changed := [str(path) for path, text in before.items() if path.read_bytes() != text]:
+        session.error(f"these were out of date; commit them as they are now: {', '.join(changed)}")
     session.run("zensical", "build", "--strict")
-    session.run("mkdocs", "build", "--strict")
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """Run ruff on all code, and mypy on the source."""
+    """Run ruff on all code and mypy on the source, hold the layers, and check the recipes."""
     install(session, "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy", "guidegen", "benchmarks", "noxfile.py")
     session.run("mypy", *map(str, sorted(Path("recipes").rglob("*.py"))))
+    session.run("lint-imports")
+    session.run("guidegen", "check", "--strict")
 
 
 @nox.session
@@ -97,16 +140,17 @@ def slurm(session: nox.Session) -> None:
 
 @nox.session
 def faults(session: nox.Session) -> None:
-    """Signal guidegen at 1,200 random moments, or as many as the argument says."""
+    """Signal guidegen at 1,200 random moments and play 200 random histories. An argument replaces 1,200."""
     install(session, "test")
     kills = session.posargs[0] if session.posargs else "1200"
-    session.run("pytest", "-n", "4", "-rP", "tests/run/test_faults.py", env={"GUIDEGEN_KILLS": kills})
+    counts = {"GUIDEGEN_KILLS": kills, "GUIDEGEN_HISTORIES": str(max(1, int(kills) // 6))}
+    session.run("pytest", "-n", "4", "tests/run/test_faults.py", "tests/run/test_histories.py", env=counts)
 
 
 @nox.session
 def bench(session: nox.Session) -> None:
     """Run the benchmarks named, or all of them. `matrix` installs the stack four times."""
     session.install("--force-reinstall", "--no-deps", ".")  # as users have it, compiled to bytecode
-    session.install(".")
-    for name in session.posargs or ["steps", "scale", "flood", "explain", "matrix"]:
+    session.install(".", "byexample")
+    for name in session.posargs or ["steps", "scale", "flood", "explain", "markdown", "matrix"]:
         session.run("python", "-m", f"benchmarks.{name}")

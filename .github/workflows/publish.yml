@@ -31,8 +31,7 @@ jobs:
       - id: pages
         uses: actions/configure-pages@v5
       - run: python -m pip install .
-      - name: Refuse pages that don't match the recipes and the evidence
-        run: guidegen render --check
+      - run: guidegen render
       - run: mkdocs build --strict
         env:
           SITE_URL: ${{ steps.pages.outputs.base_url }}

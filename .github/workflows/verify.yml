@@ -88,23 +88,18 @@ jobs:
       pull-requests: write
     steps:
       - uses: actions/checkout@v6
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.11"
-      - run: pip install .
       # No two records have one name, so copying them is the whole merge.
       - uses: actions/download-artifact@v7
         with:
           pattern: evidence-*
           merge-multiple: true
           path: evidence
-      - name: Propose the evidence and the pages that it changes
+      - name: Propose the evidence
         env:
           GH_TOKEN: ${{ github.token }}
           BRANCH: evidence/${{ github.run_id }}-${{ github.run_attempt }}
         run: |
-          guidegen render
-          git add evidence docs
+          git add evidence
           if git diff --cached --quiet; then
             echo "No job left a record." >&2
             exit 1

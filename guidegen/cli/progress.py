@@ -54,8 +54,8 @@ class Display:
             word = "not run" if result.status == "shown" else result.status
             detail = format_duration(result.seconds) if word not in ("skipped", "not run") else result.reason
             self.say(f"  {word:<7} {self._label(plan, step)}" + (f"  ({detail})" if detail else ""), word)
-            for notice in result.notices if step.in_guide else ():
-                self.say(f"    note: {notice}")
+            for notice in result.notices if result.status == "passed" else ():
+                self.say(f"    note: {notice[:300]}")
 
     def plan(self, verified: Verified) -> None:
         result, outcome = verified.result, verified.outcome

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from generate import Model, add_model_arguments
+from generate import Model
 from tokenizers import Tokenizer
 
 END = "<|eot_id|>"
@@ -15,13 +15,17 @@ def turn_of(role: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    add_model_arguments(parser)
+    parser.add_argument("--device", required=True, help="an IREE device, such as cuda or local-task")
+    parser.add_argument("--vmfb", type=Path, required=True)
+    parser.add_argument("--parameters", type=Path, required=True)
+    parser.add_argument("--config", type=Path, required=True, help="written by the export")
     parser.add_argument("--tokenizer", type=Path, required=True, help="the model's tokenizer.json")
     parser.add_argument("--tokens", type=int, default=24, help="the most that the answer may have")
     parser.add_argument("question")
     args = parser.parse_args()
 
-    tokenizer, model = Tokenizer.from_file(str(args.tokenizer)), Model(args)
+    tokenizer = Tokenizer.from_file(str(args.tokenizer))
+    model = Model(args.device, args.vmfb, args.parameters, args.config)
     # The tokenizer puts <|begin_of_text|> in front.
     prompt = tokenizer.encode(turn_of("user") + args.question + END + turn_of("assistant")).ids
     answer = [int(model.prefill(prompt, args.tokens).argmax())]

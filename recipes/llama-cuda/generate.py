@@ -20,13 +20,13 @@ from numpy.typing import NDArray
 class Model:
     """A program exported with batch size 1, with its weights, on one device."""
 
-    def __init__(self, args: argparse.Namespace) -> None:
-        self.layout = json.loads(args.config.read_bytes())["paged_kv_cache"]
-        self.device = iree.get_device(args.device)
+    def __init__(self, device: str, program: Path, weights: Path, config: Path) -> None:
+        self.layout = json.loads(config.read_bytes())["paged_kv_cache"]
+        self.device = iree.get_device(device)
         instance = iree.VmInstance()
         parameters = iree.ParameterIndex()
-        parameters.load(str(args.parameters))
-        self.module = iree.VmModule.mmap(instance, str(args.vmfb))
+        parameters.load(str(weights))
+        self.module = iree.VmModule.mmap(instance, str(program))
         modules = [
             iree.create_io_parameters_module(instance, parameters.create_provider(scope="model")),
             iree.create_hal_module(instance, self.device),
@@ -60,22 +60,18 @@ class Model:
         return np.array(result.to_host()[0, row])
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", required=True, help="an IREE device, such as cuda or local-task")
     parser.add_argument("--vmfb", type=Path, required=True)
     parser.add_argument("--parameters", type=Path, required=True)
     parser.add_argument("--config", type=Path, required=True, help="written by the export")
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_model_arguments(parser)
     parser.add_argument("--reference", type=Path, required=True, help="written by reference_logits.py")
     parser.add_argument("--output", type=Path, required=True, help="a .npy file for the logits")
     parser.add_argument("--forget", action="store_true", help="wipe the cache after prefill, to go wrong")
     args = parser.parse_args()
 
-    model, answers = Model(args), []
+    model, answers = Model(args.device, args.vmfb, args.parameters, args.config), []
     for case in json.loads(args.reference.read_bytes()):
         prompt, follow = case["given"], case["answer"][:-1]
         started = time.monotonic()

@@ -7,6 +7,7 @@ from guidegen.cli import options
 from guidegen.errors import BadInput
 from guidegen.host.runners import Runner, Unplaced, label_for
 from guidegen.plan.catalog import Narrowing, load_catalog
+from guidegen.plan.request import Request
 from guidegen.project import Project, recipe_name
 
 GITHUB_JOB_LIMIT = 256
@@ -56,10 +57,10 @@ def command(
         except Unplaced as lack:
             click.echo(f"left out: {plan.name}: needs {lack}", err=True)
             continue
-        arguments = [as_given.get(plan.recipe, plan.recipe), *plan.arguments[1:]]
-        arguments.append(f"--max-download={max_download}B")
+        recipe = as_given.get(plan.recipe, plan.recipe)
         # A runner that has lost its GPU must not go green. A shape twin is `partial` on any host.
-        arguments += [] if plan.shape_twin else ["--strict"]
+        request = Request([recipe], max_download=f"{max_download}B", strict=not plan.shape_twin)
+        arguments = request.arguments(plan)
         jobs.append({"name": plan.name, "labels": ["self-hosted", label], "arguments": shlex.join(arguments)})
     if len(jobs) > GITHUB_JOB_LIMIT:
         raise BadInput(

@@ -25,7 +25,7 @@ _TOO_MUCH = re.compile(
 # Why Slurm accepts a job, and then keeps it waiting for ever.
 _NEVER = re.compile(
     r"BadConstraints|PartitionTimeLimit|MaxMemPerLimit|Invalid(Account|QOS)"
-    r"|(Assoc|QOS)Max\w+Per(Job|Node)\w*"
+    r"|(Assoc|QOS)Max\w+Per(Job|Node)\w*|QOSMin\w+|(QOS|Account)NotAllowed"
 )
 # PartitionConfig is also the first reason for a partition that is only down. The scheduler's next pass, by
 # default within a minute, corrects that.
@@ -85,7 +85,14 @@ def job_states(name: str) -> dict[str, JobState]:
     fields = ",".join(f"{field}:|" for field in ("JobID", "State", "Reason", "NodeList", "exit_code"))
     lines = _call("squeue", "--noheader", "--all", "--states=all", *_only(name), f"--Format={fields}")
     rows = ([field.strip() for field in line.split("|")] for line in lines.splitlines() if "|" in line)
-    return {job: JobState(state, reason, node, int(status)) for job, state, reason, node, status, _ in rows}
+    return {job: JobState(state, why, node, _wait_status(code)) for job, state, why, node, code, _ in rows}
+
+
+def _wait_status(exit_code: str) -> int:
+    """Slurm 22.05 prints the wait status itself. Later ones print STATUS:SIGNAL, or nothing if it is unset."""
+    if not (numbers := re.fullmatch(r"(-?\d*)(?::(\d+))?", exit_code)):
+        raise SlurmError(f"squeue gave {exit_code!r} as an exit code")
+    return int(numbers[1] or 0) << 8 | int(numbers[2]) if numbers[2] else int(numbers[1] or 0)
 
 
 def cancel(name: str, *jobs: str) -> None:

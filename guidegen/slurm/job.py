@@ -5,13 +5,13 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from guidegen.evidence.entries import read_entries
 from guidegen.evidence.record import Record
 from guidegen.evidence.status import Result, result_of
-from guidegen.evidence.store import read_records
 from guidegen.plan.model import Plan
 from guidegen.slurm.client import JobState
 
-_STEP_LINE = re.compile(r"^  ((?:passed|failed|reused|skipped) +.*)\n", re.MULTILINE)
+_STEP_LINE = re.compile(r"^  ((?:passed|failed|reused|rehearsed|skipped|not run) +.*)\n", re.MULTILINE)
 _RECORDING_EXITS = (0, 1, 3)
 _ENDINGS = {"TIMEOUT": "ran out of time", "CANCELLED": "was cancelled", "OUT_OF_MEMORY": "ran out of memory"}
 
@@ -43,7 +43,9 @@ class JobFolder:
         return _STEP_LINE.findall(self.output())
 
     def record(self) -> Record | None:
-        return next(iter(read_records(self.evidence)[0]), None)
+        """Of the run or of the rehearsal, whichever the job was."""
+        loaded = (entry.load([]) for entry in read_entries(self.evidence)[0])
+        return next((record for record in loaded if isinstance(record, Record)), None)
 
 
 def ended_in_order(state: JobState) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from guidegen.host.fit import runs_on
 from guidegen.plan.model import Plan
+from guidegen.plan.request import Request
 from guidegen.recipe.checks import Needs
 from guidegen.run.settings import Settings
 from guidegen.slurm.site import GpuKind, Site
@@ -59,12 +60,16 @@ def _arguments(needs: Needs, site: Site, gres: str = "", kind: GpuKind | None = 
 
 def job_script(plan: Plan, needs: Needs, recipe: Path, settings: Settings, evidence: Path) -> str:
     """`guidegen verify` of one plan. It probes its node, so an allocation alone proves nothing."""
-    command = [sys.executable, "-P", "-m", "guidegen", "verify", str(recipe.absolute()), *plan.arguments[1:]]
-    command += [f"--work={settings.work.absolute()}", f"--evidence={evidence}"]
-    command += [f"--max-download={settings.max_download}B"]
-    command += [f"--pin={name}=={version}" for name, version in plan.candidate.pins.items()]
-    command += [f"--wheels={settings.wheels.absolute()}"] if settings.wheels else []
-    command += ["--fresh"] if settings.fresh else []
+    request = Request(
+        recipes=[str(recipe.absolute())],
+        wheels=settings.wheels and settings.wheels.absolute(),
+        work=settings.work.absolute(),
+        evidence=evidence,
+        fresh=settings.fresh,
+        max_download=f"{settings.max_download}B",
+        rehearse=bool(plan.rehearses),
+    )
+    command = [sys.executable, "-P", "-m", "guidegen", "verify", *request.arguments(plan)]
     lines = ["#!/bin/sh"]
     if not needs.gpu_count:
         # Unless the site confines devices, a job that asked for no GPU sees those of other jobs.

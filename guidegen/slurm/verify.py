@@ -3,12 +3,14 @@
 import secrets
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from guidegen.errors import BadInput
-from guidegen.evidence.status import Result
-from guidegen.evidence.store import save
+from guidegen.evidence.history import failed_at
+from guidegen.evidence.judge import Evidence
+from guidegen.evidence.status import Result, result_of
+from guidegen.evidence.store import keep
 from guidegen.plan.model import Plan
 from guidegen.recipe.units import format_size
 from guidegen.run.settings import Settings
@@ -37,16 +39,25 @@ def verify_on_cluster(
 ) -> list[Verified]:
     """`recipes` gives each recipe's file. After a cancel, only the plans that finished are returned."""
     client.require_slurm()
+    if settings.rehearse:
+        plans = [plan.rehearsal for plan in plans if plan.rehearsal]
+    known = Evidence.read(evidence)
     run = _Run(site, settings, evidence, say, done)
     with hold(settings.work, alone=False):
         try:
             for number, plan in enumerate(plans, 1):
                 if not settings.cancel.is_set():
-                    run.submit(plan, recipes[plan.recipe], number)
+                    run.submit(plan, recipes[plan.recipe], number, fresh=_reuse_would_hide(known.result(plan)))
             run.watch()
         finally:
             run.withdraw()
     return [run.finished[plan.name] for plan in plans if plan.name in run.finished]
+
+
+def _reuse_would_hide(known: Result) -> bool:
+    """Whether a failure stands at a step that can be reused. A job sees no evidence, so it can't tell."""
+    failed = (failed_at(record) for record in known.failures)
+    return any(index is not None and known.plan.steps[index].outputs for index in failed)
 
 
 @dataclass
@@ -71,11 +82,12 @@ class _Run:
     finished: dict[str, Verified] = field(default_factory=dict)
     may_have_jobs: bool = False
 
-    def submit(self, plan: Plan, recipe: Path, number: int) -> None:
+    def submit(self, plan: Plan, recipe: Path, number: int, *, fresh: bool) -> None:
         needs = demand(plan, self.settings.max_download)
         folder = JobFolder(self.settings.work.absolute() / "slurm" / self.name / str(number))
         folder.evidence.mkdir(parents=True)
-        script = job_script(plan, needs, recipe, self.settings, folder.evidence)
+        settings = replace(self.settings, fresh=self.settings.fresh or fresh)
+        script = job_script(plan, needs, recipe, settings, folder.evidence)
         folder.script.write_text(script, encoding="utf-8", errors="surrogateescape")
         refusals = []
         for request in requests(needs, self.site):
@@ -157,7 +169,7 @@ class _Run:
         watched = self.active.pop(job)
         result = result_of_job(watched.plan, job, watched.folder, state)
         if result.record:
-            save(result.record, self.evidence)
+            result = result_of(watched.plan, [keep(result.record, self.evidence)])
         if result.status == "failed" and watched.folder.log.exists():
             self.say(f"job {job}: {watched.plan.name}: its output is in {watched.folder.log}")
         self._finish(result)

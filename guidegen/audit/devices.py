@@ -8,6 +8,7 @@ from guidegen.audit.files import Build
 from guidegen.audit.notes import Notes
 from guidegen.audit.tools import Compiles, Runs
 from guidegen.audit.words import is_known
+from guidegen.host.fit import runs_on
 
 CPU = "cpu"
 
@@ -25,12 +26,8 @@ def _kinds(devices: Iterable[str], names: Mapping[str, Sequence[str]]) -> set[st
 
 def _suits(compiled: str, gpu: str) -> bool | None:
     """None if the two can't be compared, as a product's name and an architecture can't."""
-    one, other = (re.fullmatch(r"(gfx|sm_)([0-9][0-9a-f]*)", name) for name in (compiled, gpu))
-    if not one or not other:
-        return compiled == gpu or None
-    if one[1] == other[1] == "sm_":  # later GPUs run it too
-        return int(one[2], 16) <= int(other[2], 16)
-    return compiled == gpu
+    comparable = all(re.fullmatch(r"(gfx|sm_)[0-9][0-9a-f]*", name) for name in (compiled, gpu))
+    return runs_on(compiled, gpu) or (False if comparable else None)
 
 
 def check_architecture(what: str, architectures: Iterable[str], gpu: str | None, notes: Notes) -> None:

@@ -12,13 +12,15 @@ from guidegen.recipe.units import format_size
 def runs_on(wanted: str, architecture: str) -> bool:
     """Whether code for the architecture `wanted` runs on a device.
 
-    NVIDIA's driver compiles PTX anew for any later GPU, unless the name has a suffix, as `sm_90a` has.
-    AMD's code objects are for one architecture alone.
+    NVIDIA's driver compiles PTX anew for any later GPU, unless the name has a suffix: `sm_90a` is for that
+    GPU alone, and `sm_100f` for those of its family. AMD's code objects are for one architecture alone.
     """
-    code, device = re.fullmatch(r"sm_(\d+)([af]?)", wanted), re.fullmatch(r"sm_(\d+)", architecture)
-    if code and device:
-        return int(device[1]) == int(code[1]) if code[2] else int(device[1]) >= int(code[1])
-    return wanted == architecture
+    code, device = (re.fullmatch(r"sm_(\d+)([af]?)", name) for name in (wanted, architecture))
+    if not (code and device):
+        return wanted == architecture
+    first, present = int(code[1]), int(device[1])
+    last = {"a": first, "f": first // 10 * 10 + 9, "": present}[code[2]]
+    return first <= present <= last
 
 
 def suitable_gpus(needs: Needs, host: Host) -> list[Gpu]:

@@ -3,15 +3,30 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from guidegen.host.fit import describe_gpus, runs_on
-from guidegen.plan.model import Plan
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.units import format_size, parse_size
 
 
 class Unplaced(Exception):
     """No runner can take the plan to its end. The message follows the word "needs"."""
+
+
+class _Step(Protocol):
+    @property
+    def needs(self) -> Needs | None: ...
+
+
+class _Plan(Protocol):
+    """All that a runner is chosen by."""
+
+    @property
+    def needs(self) -> Needs: ...
+
+    @property
+    def steps(self) -> Sequence[_Step]: ...
 
 
 @dataclass(frozen=True)
@@ -43,7 +58,7 @@ class Runner:
         )
 
 
-def label_for(plan: Plan, runners: Sequence[Runner], max_download: int, variables: Collection[str]) -> str:
+def label_for(plan: _Plan, runners: Sequence[Runner], max_download: int, variables: Collection[str]) -> str:
     """The runner with the fewest GPUs that will do. With no runners given, a label that names the need."""
     if any(step.needs and step.needs.download > max_download for step in plan.steps):
         raise Unplaced(f"a download over --max-download, which is {format_size(max_download)}")

@@ -9,9 +9,9 @@ from guidegen.audit.answers import Answers
 from guidegen.audit.context import Context
 from guidegen.audit.files import Files
 from guidegen.audit.notes import Notes
-from guidegen.audit.record import Audit, Unchecked
 from guidegen.audit.tools import Tools, tools_for
 from guidegen.audit.walk import Walk
+from guidegen.evidence.audits import Audit, Unchecked
 from guidegen.evidence.store import new_id
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step, digest

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -59,12 +60,32 @@ class Checks:
             described = self._describe(program, described, command)
         except NoAnswer as error:
             context.notes.unsure(" ".join(command.words[:3]), str(error))
+        described = self._pass_on(described, command)
         if not self._follow(program, described, command):
             words = (word.partition("=")[2] if word.startswith("-") else word for word in described.words)
             mentioned = (path_of(word, command.folder) for word in words if word and is_known(word))
             context.files.unknown_command(described.name, mentioned)
         if _INSTALLER.search(" ".join(command.words)):
             context.incomplete = f"step '{context.notes.step.id}' installs packages, and is no install step"
+
+    def _pass_on(self, described: Described, command: Command) -> Described:
+        """Check the module that a script wraps, and give the script with only its own arguments."""
+        tool = self.context.tools.named(described.name)
+        if not (tool and tool.wraps and described.signature):
+            return described
+        declared = {name for argument in described.signature.arguments for name in argument.names}
+        own: dict[str, str] = {}
+        others, words = [], iter(described.words)
+        for word in words:
+            flag, joined, value = word.partition("=")
+            if flag in declared:
+                own[flag] = value if joined else next(words, "")
+            else:
+                others.append(word)
+        if all(f"--{name}" in own for name in re.findall(r"{(.+?)}", tool.wraps)):
+            module = re.sub(r"{(.+?)}", lambda name: own[f"--{name[1]}"], tool.wraps)
+            self._check(replace(command, words=(command.words[0], "-m", module, *others)))
+        return replace(described, words=[f"{flag}={value}" for flag, value in own.items()])
 
     def _program(self, command: Command) -> Path | None:
         context, name = self.context, command.words[0]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from guidegen.audit.record import FOLDER, Audit
+from guidegen.evidence.audits import FOLDER, Audit
 from guidegen.evidence.store import save
 
 

@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Literal
 
-from guidegen.audit.record import Unchecked
 from guidegen.audit.words import shown
+from guidegen.evidence.audits import Unchecked
 from guidegen.findings.model import Finding
 from guidegen.plan.model import Step
 

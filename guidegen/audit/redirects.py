@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from guidegen.audit.syntax import text
 from guidegen.audit.words import Expander, path_of
+from guidegen.plan.bash import text
 
 
 @dataclass(frozen=True)

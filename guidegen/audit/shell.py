@@ -11,8 +11,8 @@ from tree_sitter import Node
 from guidegen.audit.command import Command, Job, Listener, unwrapped
 from guidegen.audit.redirects import Redirects, read_redirects
 from guidegen.audit.state import State
-from guidegen.audit.syntax import descendants, parse, text
 from guidegen.audit.words import Expander, is_known, path_of, shown, unknown
+from guidegen.plan.bash import descendants, parse, text
 
 _COMMANDS = 10_000  # in one step, with its loops unrolled
 _DEPTH = 8  # functions and scripts inside each other

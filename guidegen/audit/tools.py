@@ -74,6 +74,9 @@ class Tool(Strict):
     """What makes the program list its flags. One that is not Python is started only if this is given."""
     passes_on: Many[str] = ()
     """Patterns of flags that it hands to another program. They are listed as unchecked."""
+    wraps: str = ""
+    """For a script, the Python module that gets the arguments which it does not declare. `{name}` in it is
+    the value of the script's `--name`."""
     reads: Arguments = ()
     reads_after_at: Arguments = ()
     """Arguments that name a file only when they start with `@`."""

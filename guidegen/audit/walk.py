@@ -10,8 +10,8 @@ from guidegen.audit.context import Context
 from guidegen.audit.jobs import check_jobs
 from guidegen.audit.shell import Shell
 from guidegen.audit.state import INHERITED_PATH, State
-from guidegen.audit.syntax import descendants, parse, text
 from guidegen.audit.words import ROOT, path_of
+from guidegen.plan.bash import descendants, parse, text
 from guidegen.plan.model import Part, Plan, Step
 from guidegen.run.runner import Outcome
 
@@ -22,9 +22,9 @@ _ONLY_INSTALLS = re.compile(
 
 def is_install(step: Step) -> bool:
     """A step of the install stage, or one that declares `wheels` and does nothing but install them."""
-    if step.serve or step.stop or not (step.stage == "install" or step.wheels):
+    if step.kind != "run" or not (step.stage == "install" or step.wheels):
         return False
-    root = parse(step.commands)
+    root = parse(step.source)
     commands = (text(node) for node in descendants(root) if node.type == "command") if root else [""]
     return step.stage == "install" or all(map(_ONLY_INSTALLS.match, commands))
 
@@ -92,7 +92,7 @@ class Walk:
         self._checks.listening = False
         for step in steps:
             self._begin(step)
-            self._shell.run(step.commands, subshell=bool(step.outputs))
+            self._shell.run(step.source, subshell=bool(step.outputs))
         self._checks.listening = True
         self._use(outcome.environment)
         self._context.files.installed = outcome.folder
@@ -117,7 +117,7 @@ class Walk:
             context.files.write(path_of(file.name, self._shell.state.folder), text=file.text)
 
     def _check(self, step: Step) -> None:
-        if step.stop:
+        if step.kind == "stop" or not step.runs:
             return
         context = self._context
         self._begin(step)
@@ -129,6 +129,8 @@ class Walk:
                     context.files.guess(pattern, "the reader brings it", lasting=True)
             elif not re.search("[$~`]", name):
                 context.files.read(path, "'inputs'", guarded=False)
-        jobs = self._shell.run(step.serve or step.commands, subshell=bool(step.outputs or step.serve))
+        # A file, a session or Python is carried out by plain commands, whose effects can be followed.
+        commands = step.source if step.kind in ("run", "serve") else step.commands
+        jobs = self._shell.run(commands, subshell=bool(step.outputs) or step.kind == "serve")
         check_jobs(jobs, context.notes)
         context.files.end_step(step.outputs)

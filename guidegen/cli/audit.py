@@ -7,12 +7,12 @@ import click
 
 from guidegen.audit.auditor import Auditor
 from guidegen.audit.keep import keep
-from guidegen.audit.record import FOLDER
-from guidegen.audit.status import AuditResult, audit_of, read_audits
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals
 from guidegen.errors import BadInput
+from guidegen.evidence.audits import FOLDER, Audit, AuditResult, audit_of
 from guidegen.evidence.record import StepResult
+from guidegen.evidence.store import read_all
 from guidegen.host.probe import probe
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.model import Plan, Step
@@ -68,7 +68,7 @@ def command(
     if faults := syntax_faults(plans):
         raise BadInput(*faults)
     (evidence / FOLDER).mkdir(parents=True, exist_ok=True)  # fail now, not after an install
-    stored, damaged = read_audits(evidence)
+    stored, damaged = read_all(evidence / FOLDER, Audit)
     for fault in damaged:
         click.echo(str(fault), err=True)
     settings = Settings(work, max_download=max_download, wheels=wheels, progress=_progress)

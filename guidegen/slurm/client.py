@@ -89,7 +89,7 @@ def job_states(name: str) -> dict[str, JobState]:
 
 
 def _wait_status(exit_code: str) -> int:
-    """Slurm 22.05 prints the wait status itself. Later ones print STATUS:SIGNAL, or nothing if it is unset."""
+    """Slurm 22.05 prints the wait status itself. Later ones print STATUS:SIGNAL, or nothing if unset."""
     if not (numbers := re.fullmatch(r"(-?\d*)(?::(\d+))?", exit_code)):
         raise SlurmError(f"squeue gave {exit_code!r} as an exit code")
     return int(numbers[1] or 0) << 8 | int(numbers[2]) if numbers[2] else int(numbers[1] or 0)

@@ -47,7 +47,8 @@ def verify_on_cluster(
         try:
             for number, plan in enumerate(plans, 1):
                 if not settings.cancel.is_set():
-                    run.submit(plan, recipes[plan.recipe], number, fresh=_reuse_would_hide(known.result(plan)))
+                    fresh = _reuse_would_hide(known.result(plan))
+                    run.submit(plan, recipes[plan.recipe], number, fresh=fresh)
             run.watch()
         finally:
             run.withdraw()

@@ -103,13 +103,14 @@ tools:
 # The recipes' own scripts, by the names that their parsers give their arguments. One that is not listed is
 # taken to write anything, so fewer of the later steps' files can be checked.
 scripts:
-  - {names: [import_llama.py, merge_shards.py, safetensors_to_gguf.py], reads: folder, writes: output}
-  - {names: [reference.py, miniature_reference.py], reads: folder, writes: output}
-  - {names: make_twin.py, writes: output}
-  - {names: [miniature_llama.py, toy_reference.py, make_*_miniature*.py], fills: folder}
+  - {names: [import_llama.py, import_quark.py, reference.py, reference_logits.py], reads: folder, writes: output}
+  - {names: export_llama.py, wraps: "{package}.examples.export_paged_llm_v1", reads: --scaling-from}
+  - {names: [blank_llama.py, miniature_llama.py, toy_reference.py, make_*.py], fills: folder}
+  - {names: load_binaries.py, reads: binaries}
+  - {names: time_server.py, reads: tokenizer}
   - {names: [compare.py, compare_logits.py], reads: [reference, logits]}
-  - names: generate.py
-    reads: [--vmfb, --parameters, --config]
+  - names: [generate.py, ask.py]
+    reads: [--vmfb, --parameters, --config, --reference, --tokenizer]
     writes: --output
     runs: {programs: --vmfb, device: --device}
   - {names: [export_sdxl.py, export_flux.py], reads: [model, weights], fills: output}

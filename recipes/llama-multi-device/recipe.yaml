@@ -259,8 +259,7 @@ steps:
       `--device-block-count` to the export. It holds four requests at once, and answers a fifth with 503
       `QUEUE_FULL`.
 
-      If the server logs `Application startup failed`, don't wait: it says that it is exiting, and stays.
-      With too few devices, the error above that line is ``HAL device `__device_1` not found``.
+      With too few devices the server fails to start, with ``HAL device `__device_1` not found``.
     serve: |
       python -m shortfin_apps.llm.server \
         --host=127.0.0.1 --port="${PORT:-8000}" \

@@ -109,6 +109,34 @@ def test_the_compiled_device_is_the_served_one(audit, compiled, served, message)
     assert message in result["messages"][0]
 
 
+@pytest.mark.parametrize(("needed", "found"), [("sm_90", []), ("sm_100", [("s3", "device-mismatch")])])
+def test_an_audit_fits_code_to_gpus_as_a_run_does(audit, lab, needed, found):
+    described = (lab.root / "recipes/shared/audit.yaml").read_text()
+    lab.write(
+        "recipes/shared/audit.yaml", described.replace("    trial:", "    # trial:")
+    )  # it knows only gfx
+    server = serve("--program m.bin --device hip", needs={"gpu": needed})
+    assert audit("touch m.ir; kitc m.ir --device=hip --target=sm_90a -o m.bin", server)["found"] == found
+
+
+def test_a_wrapper_is_audited_as_the_module_that_it_wraps(audit, lab):
+    described = (lab.root / "recipes/shared/audit.yaml").read_text()
+    lab.write(
+        "recipes/shared/audit.yaml", described + "scripts: [{names: wrap.py, wraps: '{package}.export'}]"
+    )
+    lab.write(
+        "recipes/wrap.py", "import argparse\np = argparse.ArgumentParser()\np.add_argument('--package')"
+    )
+
+    def found(flags):
+        return audit({"run": f"python wrap.py {flags}", "files": "wrap.py"}, "cat m.ir")["found"]
+
+    assert found("--package kit -o m.ir --kernel=torch") == []
+    assert found("--package=kit -o m.ir --kernel=flash") == [("s2", "invalid-argument")]
+    assert found("--package=kit -o other.ir") == [("s3", "missing-input")]
+    assert found("--package=kat -o m.ir") == [("s2", "missing-module")]
+
+
 def test_a_fault_in_audit_yaml_is_placed(lab):
     lab.write("recipes/shared/audit.yaml", "format: 1\ntools:\n  - {names: x, raeds: y}\n")
     lab.recipe("true")

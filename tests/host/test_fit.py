@@ -12,6 +12,9 @@ from guidegen.recipe.checks import Needs
         ("sm_80", "sm_75", False),
         ("sm_90a", "sm_90", True),
         ("sm_90a", "sm_100", False),
+        ("sm_80", "sm_90a", True),
+        ("sm_100f", "sm_103", True),
+        ("sm_100f", "sm_120", False),
         ("sm_80", "gfx942", False),
         ("gfx942", "gfx942", True),
         ("gfx942", "gfx950", False),
@@ -20,6 +23,13 @@ from guidegen.recipe.checks import Needs
 )
 def test_nvidia_code_runs_on_later_gpus_and_amd_code_on_its_own(wanted, device, runs):
     assert runs_on(wanted, device) is runs
+
+
+def test_hosts_with_another_number_of_the_same_gpu_are_of_another_kind(machine):
+    machine.add_amd()
+    machine.add_amd()
+    both, first, second = (machine.probe(HIP_VISIBLE_DEVICES=shown).kind for shown in ("0,1", "0", "1"))
+    assert both != first == second
 
 
 def test_a_shortfall_says_what_is_needed_what_is_here_and_why(machine):

@@ -84,6 +84,9 @@ def slurm(pytestconfig):
             "PATH": f"{root}/usr/bin:{root}/usr/sbin:{os.environ['PATH']}:/usr/sbin",
             "LD_LIBRARY_PATH": f"{libraries}:{libraries}/slurm-wlm",
         }
+        version = subprocess.check_output([root / "usr/sbin/slurmd", "-V"], env=environment, text=True)
+        if int(re.search(r"\d+", version)[0]) >= 24:  # these set up cgroups even if no plugin asks for them
+            Path(state, "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         unshare = ["unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"]
         with subprocess.Popen(
             [*unshare, "bash", HERE / "cluster/start.sh"],

@@ -1,5 +1,6 @@
 """`guidegen verify --slurm` against the real Slurm of conftest.py."""
 
+import shlex
 import signal
 from pathlib import Path
 from xml.etree import ElementTree
@@ -203,3 +204,25 @@ def test_a_wrong_partition_is_bad_input_and_leaves_no_job(lab, cluster):
     assert lab.verify() == (2, {})
     assert "invalid partition specified: typo" in lab.stderr
     cluster.wait_for("a-submitted", "cancelled")
+
+
+def test_a_rehearsal_is_a_job_whose_record_is_kept_apart(lab, cluster):
+    download = {"run": "false", "outputs": "weights", "needs": {"download": "800GB", "memory": "1TB"}}
+    lab.recipe("large", download | {"rehearse": {"run": "touch weights", "note": "Blank"}}, "ls weights")
+    lab.recipe("small", "true")
+    status, results = lab.verify("--rehearse")
+    assert (status, list(results), lab.records()) == (0, ["large"], [])
+    assert (results["large"]["status"], results["large"]["rehearsal"]["status"]) == ("unverified", "passed")
+    assert len(list(lab.folder.glob("evidence/rehearsals/*.json"))) == 1
+    assert "large: rehearsed step1" in lab.stderr
+
+
+def test_a_job_runs_a_step_again_whose_failure_stands(lab):
+    flag = shlex.quote(str(lab.folder / "broken"))
+    lab.recipe("built", {"run": f"test ! -e {flag}; touch out", "outputs": "out"})
+    assert lab.verify()[0] == 0
+    (lab.folder / "broken").touch()
+    assert lab.verify("--fresh")[0] == 1
+    (lab.folder / "broken").unlink()
+    status, results = lab.verify()
+    assert (status, results["built"]["steps"][0]["status"]) == (0, "passed")

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from guidegen.cli import main
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
-from guidegen.slurm.client import JobState
+from guidegen.slurm.client import JobState, job_states
 from guidegen.slurm.job import JobFolder, result_of_job
 
 
@@ -61,3 +61,22 @@ def test_only_a_lasting_reason_means_that_a_job_will_never_start():
 def test_a_job_that_could_not_open_its_log_points_at_the_work_folder(folder):
     reason = ending(folder, JobState("FAILED", "JobLaunchFailure", wait_status=4021)).reason
     assert "does its node share the work folder?" in reason
+
+
+@pytest.mark.parametrize(
+    "reason", ["QOSMinGRES", "QOSMinCpuNotSatisfied", "QOSNotAllowed", "AccountNotAllowed"]
+)
+def test_a_job_below_a_minimum_or_barred_from_its_partition_will_never_start(reason):
+    assert JobState("PENDING", reason).will_never_start(0)
+
+
+@pytest.mark.parametrize(
+    ("printed", "wait_status"),
+    [("0", 0), ("768", 3 << 8), ("9", 9), ("0:0", 0), ("3:0", 3 << 8), ("0:9", 9), ("", 0)],
+)
+def test_exit_codes_are_read_as_old_and_new_slurms_print_them(tmp_path, monkeypatch, printed, wait_status):
+    squeue = tmp_path / "squeue"
+    squeue.write_text(f"#!/bin/sh\necho '7|FAILED|None|node|{printed}|'\n")
+    squeue.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert job_states("ours") == {"7": JobState("FAILED", "None", "node", wait_status)}

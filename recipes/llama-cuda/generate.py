@@ -25,7 +25,9 @@ class Model:
         self.device = iree.get_device(device)
         instance = iree.VmInstance()
         parameters = iree.ParameterIndex()
-        parameters.load(str(weights))
+        # With `parameters.load`, which maps the file, 2.5 GB had not reached an H200 after three minutes.
+        with weights.open("rb") as file:
+            parameters.load_from_file_handle(iree.FileHandle.wrap_fd(file.fileno()), "gguf")
         self.module = iree.VmModule.mmap(instance, str(program))
         modules = [
             iree.create_io_parameters_module(instance, parameters.create_provider(scope="model")),

@@ -197,6 +197,19 @@ steps:
     text: |
       The server has no authentication, and without `--host` it listens on every interface. Set `PORT` if
       8000 is taken. `--device_ids` says which GPU to use; on the CPU it is ignored.
+      {% if model not in ["toy", "miniature"] and release != "3.1.0" %}
+
+      Two things limit a request, its prompt and answer together:
+
+      - **The cache.** It has {{ pages }} pages of 32 tokens: {{ pages | int * 32 }} tokens for all requests together.
+        Past that the server replies 503, `KVCACHE_PAGES_FULL`. For more, export with `--device-block-count=N`. A
+        page takes 4.2 MB for 8B in float16 and 10.5 MB for 70B, and reading a prompt takes 257 kB a token for its logits.
+      - **The context.** The program is built for one page less than the model's context, `max_seq_len` in
+        `config.json`: 131,040 tokens for Llama 3.1. The server does not check that, so a cache that is larger than
+        the context lets a longer request through.
+
+      It takes as many requests at once as `--bs-decode` says, and replies 503, `QUEUE_FULL`, to more.
+      {% endif %}
     serve: |
       python -m shortfin_apps.llm.server \
         --host=127.0.0.1 --port="${PORT:-8000}" \

@@ -25,6 +25,8 @@ values:
         scaling: factor 8, from a context of 8192 tokens
         # Reading four prompts at once would take four times the memory for their logits: 17 GB at the most.
         export_flags: [--bs-prefill=1, --bs-decode=4]
+        # sharktank's default for --device-block-count.
+        pages: 512
         layers: 2
         compile_flags: []
         server_flags: []
@@ -84,7 +86,6 @@ values:
       # The importer's name for any model of 32 layers.
       model_base: 7b
       fp8: float8_e4m3fnuz
-      pages: 512
       export_flags:
         - --bs-prefill=1
         - --bs-decode=4
@@ -199,7 +200,8 @@ values:
       <<: *instruct
       repository: HuggingFaceTB/SmolLM2-135M-Instruct
       scaling: none
-      export_flags: [--bs-prefill=1, --bs-decode=1, --device-block-count=64]
+      pages: 64
+      export_flags: [--bs-prefill=1, --bs-decode=1, "--device-block-count={{ pages }}"]
       prompt: <|im_start|>user\nName the capital of the United States.<|im_end|>\n<|im_start|>assistant\n
     needs:
       download: {download: 272MB, disk: 300MB}

@@ -5,7 +5,7 @@
 #   llama               Llama 3.1 is exported, compiled and served as the current guide has it
 #   llama-early         the same with the first guide's flags and its plain-text reply
 #   llama-mxfp4         Llama 3.1 405B runs in MXFP4 on one GPU
-#   llama-extras        the shape twins, the toy and further GPUs are tried
+#   llama-extras        Llama is also offered for Radeon cards and the CPU
 #   llama-smoke         only the smallest Llama on the CPU is offered
 #   replicas, tensor-parallel, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda
 #                       that flow is offered

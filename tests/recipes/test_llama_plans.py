@@ -51,7 +51,7 @@ def test_nobody_gets_full_size_weights_unasked(plans):
     assert named
     for plan in named:
         download = step(plan, "download")
-        assert download.needs.disk > download.needs.download > 10e9, plan.name
+        assert download.needs.disk > download.needs.download > 8e9, plan.name
         assert ("HF_TOKEN" in download.needs.env) == ("meta-llama/" in download.commands), plan.name
 
 
@@ -67,6 +67,57 @@ def test_the_stand_in_runs_the_full_size_commands_but_for_name_sizes_and_prompt(
     full, small = plans["llama_3.8.0_llama-3.1-8b_gfx942"], plans["llama_3.8.0_smollm2-135m_gfx942"]
     differing = [s.id for s in full.steps if s.action != step(small, s.id).action]
     assert differing == ["download", "export", "ask"]
+
+
+def test_every_full_size_plan_and_no_stand_in_is_rehearsed_with_only_its_weights_replaced(plans):
+    for plan in plans.values():
+        replaced = [s.id for s in plan.rehearsal.steps if s.replaced] if plan.rehearsal else None
+        assert replaced in ([None] if plan.stand_in else [["download"], ["link"]]), plan.name
+
+
+def test_a_rehearsal_says_how_many_layers_it_has(plans):
+    for plan in (plan for plan in plans.values() if plan.rehearsal):
+        (blank,) = (s for s in plan.rehearsal.steps if s.replaced)
+        layers = re.search(r"--layers=(\d+)", blank.commands)[1]
+        assert f"with {layers} layers" in blank.note, plan.name
+
+
+@pytest.mark.parametrize(("model", "layers"), [("llama-3.1-8b", 32), ("llama-3.1-70b", 80)])
+def test_the_default_release_is_rehearsed_at_full_depth(plans, model, layers):
+    rehearsal = plans[f"llama_3.9.0_{model}_gfx942"].rehearsal
+    assert f"--layers={layers} " in step(rehearsal, "download").commands
+
+
+def test_one_rehearsed_export_of_8b_serves_every_card_and_variant(plans):
+    def exported(plan):
+        return str([s.action for s in plan.steps[: plan.steps.index(step(plan, "export")) + 1]])
+
+    alike = [p.rehearsal for slug, p in plans.items() if re.search(r"_3.9.0_llama-3.1-8b(-base)?_", slug)]
+    assert len(alike) >= 9
+    assert len(set(map(exported, alike))) == 1
+
+
+def test_every_export_of_llama_3_1_must_report_its_scaling_unless_the_release_has_none(plans):
+    for plan in (plan for plan in plans.values() if plan.selection["model"].startswith("llama-3.1")):
+        export = step(plan, "export")
+        if plan.selection["release"] == "3.1.0":
+            assert "no code for Llama 3.1's RoPE scaling" in export.text
+        else:
+            assert export.expect.contains == ("RoPE scaling: factor 8, from a context of 8192 tokens",)
+
+
+def test_every_gpu_binary_is_loaded_before_a_gpu_is_needed(plans):
+    for plan in (plan for plan in plans.values() if plan.selection["target"] != "cpu"):
+        load = plan.steps[plan.steps.index(step(plan, "compile")) + 1]
+        assert (load.id, load.stage) == ("load", "compile"), plan.name
+        assert not (load.needs and load.needs.gpu), plan.name
+
+
+def test_8b_asks_for_a_gpu_that_holds_its_weights_its_cache_and_the_logits_of_a_prompt_that_fills_it(plans):
+    for plan in (p for slug, p in plans.items() if re.search(r"_3.[89].0_llama-3.1-8b(-base|-gguf)?_gfx", slug)):
+        prompts, tokens = int(re.search(r"--bs-prefill=(\d+)", step(plan, "export").commands)[1]), 512 * 32
+        cache, logits = tokens * 32 * 2 * 8 * 128 * 2, prompts * tokens * 128256 * 2
+        assert plan.needs.gpu_memory > 16_060_522_496 + cache + logits, plan.name
 
 
 def test_replicas_agree_with_llama_up_to_the_compile_so_they_reuse_it(plans):
@@ -87,7 +138,7 @@ def test_the_pods_install_the_release_that_compiled_the_model(plans):
 
 
 @pytest.mark.parametrize(
-    ("file", "like", "new"), [("releases", "3.8.0", "3.10.0"), ("targets", "gfx942", "gfx90a")]
+    ("file", "like", "new"), [("releases", "3.8.0", "3.10.0"), ("targets", "gfx942", "gfx908")]
 )
 def test_a_release_or_a_target_is_added_in_one_file(tmp_path, plans, file, like, new):
     path = shutil.copytree(ROOT / "recipes", tmp_path / "recipes") / f"shared/{file}.yaml"

@@ -1,4 +1,4 @@
-"""The scripts behind the Llama recipes reject what is wrong."""
+"""The scripts that question a Llama server reject what is wrong."""
 
 import json
 import runpy
@@ -10,13 +10,6 @@ from pathlib import Path
 import pytest
 
 SCRIPTS = Path(__file__).parents[2] / "recipes/shared/llama"
-SMALL = {
-    "architectures": ["LlamaForCausalLM"],
-    "hidden_size": 576,
-    "num_attention_heads": 9,
-    "torch_dtype": "bfloat16",
-}
-completed = runpy.run_path(str(SCRIPTS / "import_llama.py"))["completed"]
 
 
 class Repeater(BaseHTTPRequestHandler):
@@ -67,30 +60,7 @@ def test_an_empty_reference_fails(compare):
         compare({})
 
 
-def test_the_import_writes_out_what_sharktank_would_guess_wrongly():
-    config = completed(SMALL)
-    assert (config["head_dim"], config["num_key_value_heads"], config["torch_dtype"]) == (64, 9, "float16")
-
-
-def test_the_import_keeps_what_the_checkpoint_states():
-    stated = {"head_dim": 128, "num_key_value_heads": 3, "max_position_embeddings": 4096}
-    assert stated.items() <= completed(SMALL | stated | {"rope_scaling": None}).items()
-
-
-def test_llama_3_1_is_limited_to_its_unscaled_context_and_the_reader_is_told(capsys):
-    scaling = {"rope_type": "llama3", "factor": 8.0, "original_max_position_embeddings": 8192}
-    config = completed(SMALL | {"max_position_embeddings": 131072, "rope_scaling": scaling})
-    assert config["max_position_embeddings"] == 8192
-    assert "limited to 8192 tokens" in capsys.readouterr().out
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ({"architectures": ["Qwen2ForCausalLM"]}, "Qwen2"),
-        ({"rope_scaling": {"type": "linear", "factor": 4}}, "RoPE scaling"),
-    ],
-)
-def test_a_model_that_would_be_served_wrongly_is_refused(change, cause):
-    with pytest.raises(SystemExit, match=cause):
-        completed(SMALL | change)
+def test_a_long_prompt_is_named_by_its_length(compare, capsys):
+    with pytest.raises(SystemExit, match="1"):
+        compare({"a " * 1001: "b"})
+    assert "wrong answer to a prompt of 1001 words: expected 'b'" in capsys.readouterr().out

@@ -11,11 +11,12 @@ import pytest
 pytestmark = pytest.mark.stack
 
 ROOT = Path(__file__).parents[2]
-SMOLLM2 = ["--set=release=3.8.0", "--set=model=smollm2-135m", "--set=target=cpu"]
+SMOLLM2 = ["--set=release=3.9.0", "--set=model=smollm2-135m", "--set=target=cpu"]
+SMALL_REHEARSAL = ["--rehearse", "--set=release=3.9.0", "--set=model=own-safetensors", "--set=target=gfx942"]
 SWAP_TWO_NORMS = """\
   - id: spoil
     stage: run
-    files: ../shared/llama/import_llama.py
+    files: [../shared/llama/import_llama.py, ../shared/llama/rope_scaling.py]
     run: |
       mkdir wrong && cp hf/config.json wrong
       python - <<'EOF'
@@ -25,7 +26,7 @@ SWAP_TWO_NORMS = """\
       weights[one], weights[other] = weights[other], weights[one]
       save_file(weights, "wrong/model.safetensors")
       EOF
-      python import_llama.py wrong wrong.irpa
+      python import_llama.py wrong wrong.gguf
 """
 
 
@@ -56,8 +57,30 @@ def failed_steps(result):
 def test_two_swapped_norm_vectors_fail_the_comparison_with_transformers(verify, tmp_path):
     recipe = tmp_path / "recipes/llama/recipe.yaml"
     edit(recipe, "  - use: llama-reference\n", SWAP_TWO_NORMS + "  - use: llama-reference\n")
-    edit(recipe, "--parameters={{ weights }}", "--parameters=wrong.irpa")
+    edit(recipe, "--parameters={{ weights }}", "--parameters=wrong.gguf")
     assert failed_steps(verify("llama", *SMOLLM2)) == ["compare"]
+
+
+@pytest.mark.parametrize(
+    ("file", "flag", "broken", "step", "kind"),
+    [
+        ("llama-models.yaml", "--bs-prefill=1", "--bs-prefil1=1", "export", "KIND1"),
+        ("targets.yaml", "--iree-hal-memoization", "--iree-hal-memoisation", "compile", "KIND2"),
+    ],
+)
+def test_a_broken_flag_fails_the_rehearsal_and_is_named(verify, tmp_path, file, flag, broken, step, kind):
+    edit(tmp_path / "recipes/shared" / file, flag, broken)
+    result = verify("llama", *SMALL_REHEARSAL)
+    rehearsal = result["rehearsal"]
+    assert (rehearsal["status"], failed_steps(rehearsal)) == ("failed", [step])
+    assert result["status"] != "failed"
+    assert result["findings"][0]["kind"] == kind
+    assert broken in result["findings"][0]["message"]
+
+
+def test_a_binary_that_compiles_but_that_shortfin_refuses_fails_the_load(verify):
+    toy = ["--set=release=3.8.0", "--set=model=toy", "--set=target=gfx942"]
+    assert failed_steps(verify("llama", *toy, "--pin=iree-base-compiler==3.10.0")) == ["load"]
 
 
 def test_a_balancer_that_uses_one_replica_fails(verify, tmp_path):

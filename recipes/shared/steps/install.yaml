@@ -9,10 +9,12 @@ steps:
       Install everything into a new virtual environment, with Python 3.11 and one call of pip. sharktank
       accepts any version of IREE, so packages that are installed one after the other can come from different
       releases, and a compiler older than the exporter fails in ways that name neither. The list includes what
-      the stack imports without declaring it.
+      the stack imports without declaring it, and `constraints.txt` holds every other package to the version
+      that was verified.
 
       On Linux, PyPI's `torch` is a CUDA build of several GB. These steps only trace models on the CPU, so
-      PyTorch's own CPU build will do: add `--extra-index-url https://download.pytorch.org/whl/cpu`.
+      PyTorch's own CPU build will do. To get it, first run
+      `export PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu`.
     lock: ../locks/{{ release }}.txt
     run: |
       python3 -m venv .venv
@@ -40,5 +42,11 @@ steps:
   - id: activate
     stage: install
     title: Activate the environment
-    text: Do this again in each new terminal.
+    text: |
+      Do this again in each new terminal.
+      {% if iree_device | default("") == "hip" %}
+
+      If the GPU is in this machine, run `iree-run-module --dump_devices=hip` now, before the long steps. It should
+      list a device. Only the server needs one, so on a machine that just builds the model, go on.
+      {% endif %}
     run: source .venv/bin/activate

@@ -45,7 +45,7 @@ steps:
       title: Import the weights
       text: |
         sharktank and shortfin read weights from one file. The script gathers the checkpoint's shards into a GGUF
-        file in float16. It holds a few rows at a time, so it needs less than 1 GB of memory for any model.
+        file in float16. It holds a few rows at a time, so it needs little memory, whatever the model's size.
       files: [../llama/import_llama.py, ../llama/rope_scaling.py]
       run: python import_llama.py hf model.gguf
       outputs: [model.gguf]

@@ -5,6 +5,9 @@ steps:
     when: {target: amd}
     unless: {model: twin}
     title: Check that IREE sees the GPU
-    text: If no device is listed, mend the ROCm install or your access to `/dev/kfd` first; `guidegen doctor` helps.
+    text: |
+      If no device is listed, see that `rocminfo` lists the GPU, that `/opt/rocm/lib` is on `LD_LIBRARY_PATH`, and
+      that you may open `/dev/kfd`: `sudo usermod -aG render,video "$USER"`, then log in again. AMD's
+      [installation guide](https://rocm.docs.amd.com/projects/install-on-linux/en/latest/) has the rest.
     run: iree-run-module --dump_devices=hip
     expect: {contains: "--device=hip://"}

@@ -34,7 +34,8 @@ values:
       wave-lang: 3.9.0
       torch: 2.13.0
       diffusers: 0.39.0
-    needs: {install: {download: 4GB, disk: 8GB}}
+    # With PyPI's torch, which is a CUDA build.
+    needs: &install {install: {download: 3GB, disk: 6GB}}
     links:
       Upstream's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
       Upstream's developer guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/developer_guide.md
@@ -52,7 +53,7 @@ values:
       wave-lang: 3.8.0
       torch: 2.13.0
       diffusers: 0.39.0
-    needs: {install: {download: 4GB, disk: 8GB}}
+    needs: *install
     links:
       Upstream's user guide: https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/user_guide.md
       Upstream's developer guide: https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/developer_guide.md
@@ -68,7 +69,7 @@ values:
       iree-base-runtime: 3.6.0
       iree-turbine: 3.6.0
       torch: 2.13.0
-    needs: {install: {download: 4GB, disk: 8GB}}
+    needs: *install
     links:
       Upstream's user guide: https://github.com/nod-ai/shark-ai/blob/v3.6.0/docs/user_guide.md
       Upstream's developer guide: https://github.com/nod-ai/shark-ai/blob/v3.6.0/docs/developer_guide.md
@@ -111,6 +112,6 @@ values:
       iree-turbine: "*"
       wave-lang: "*"
       torch: 2.13.0
-    needs: {install: {download: 4GB, disk: 8GB}}
+    needs: *install
     links:
       Upstream's nightly releases: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/nightly_releases.md

@@ -114,7 +114,9 @@ def test_every_gpu_binary_is_loaded_before_a_gpu_is_needed(plans):
 
 
 def test_8b_asks_for_a_gpu_that_holds_its_weights_its_cache_and_the_logits_of_a_prompt_that_fills_it(plans):
-    for plan in (p for slug, p in plans.items() if re.search(r"_3.[89].0_llama-3.1-8b(-base|-gguf)?_gfx", slug)):
+    for plan in (
+        p for slug, p in plans.items() if re.search(r"_3.[89].0_llama-3.1-8b(-base|-gguf)?_gfx", slug)
+    ):
         prompts, tokens = int(re.search(r"--bs-prefill=(\d+)", step(plan, "export").commands)[1]), 512 * 32
         cache, logits = tokens * 32 * 2 * 8 * 128 * 2, prompts * tokens * 128256 * 2
         assert plan.needs.gpu_memory > 16_060_522_496 + cache + logits, plan.name

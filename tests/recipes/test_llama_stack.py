@@ -64,8 +64,8 @@ def test_two_swapped_norm_vectors_fail_the_comparison_with_transformers(verify, 
 @pytest.mark.parametrize(
     ("file", "flag", "broken", "step", "kind"),
     [
-        ("llama-models.yaml", "--bs-prefill=1", "--bs-prefil1=1", "export", "KIND1"),
-        ("targets.yaml", "--iree-hal-memoization", "--iree-hal-memoisation", "compile", "KIND2"),
+        ("llama-models.yaml", "--bs-prefill=1", "--bs-prefil1=1", "export", "unrecognized-arguments"),
+        ("targets.yaml", "--iree-hal-memoization", "--iree-hal-memoisation", "compile", "unknown-compiler-flag"),
     ],
 )
 def test_a_broken_flag_fails_the_rehearsal_and_is_named(verify, tmp_path, file, flag, broken, step, kind):
@@ -74,8 +74,8 @@ def test_a_broken_flag_fails_the_rehearsal_and_is_named(verify, tmp_path, file, 
     rehearsal = result["rehearsal"]
     assert (rehearsal["status"], failed_steps(rehearsal)) == ("failed", [step])
     assert result["status"] != "failed"
-    assert result["findings"][0]["kind"] == kind
-    assert broken in result["findings"][0]["message"]
+    assert rehearsal["findings"][0]["kind"] == kind
+    assert broken in rehearsal["findings"][0]["message"]
 
 
 def test_a_binary_that_compiles_but_that_shortfin_refuses_fails_the_load(verify):

@@ -108,7 +108,9 @@ def test_a_tied_output_is_the_embedding(script):
         ({"rope_parameters": {"rope_type": "default", "rope_theta": 1e4}}, None),
     ],
 )
-def test_the_scaling_is_the_models_own_from_its_configuration_and_from_its_gguf_file(script, config, expected):
+def test_the_scaling_is_the_models_own_from_its_configuration_and_from_its_gguf_file(
+    script, config, expected
+):
     checkpoint(**config)
     imported(script)
     read_scaling = script("rope_scaling").read_scaling
@@ -130,7 +132,10 @@ def test_the_divisors_follow_metas_three_bands_of_wavelength(script):
     ("spoil", "cause"),
     [
         (lambda writer: writer.add_rope_scaling_type(gguf.RopeScalingType.YARN), "'yarn' RoPE scaling"),
-        (lambda writer: writer.add_tensor("rope_freqs.weight", np.linspace(1, 8, 64, dtype="f4")), "rope_freqs"),
+        (
+            lambda writer: writer.add_tensor("rope_freqs.weight", np.linspace(1, 8, 64, dtype="f4")),
+            "rope_freqs",
+        ),
     ],
 )
 def test_a_gguf_file_with_another_kind_of_scaling_is_refused(script, spoil, cause):
@@ -161,7 +166,7 @@ def test_a_model_that_would_be_served_wrongly_is_refused_and_leaves_no_file(scri
     checkpoint(WEIGHTS | weights, **config)
     with pytest.raises(SystemExit, match=cause):
         imported(script)
-    assert os.listdir() == ["hf"]
+    assert list(Path().iterdir()) == [Path("hf")]
 
 
 @pytest.mark.parametrize("size", [4, 100, 5000])
@@ -201,9 +206,9 @@ def test_a_blank_8b_stays_holes_through_the_import_and_keeps_its_few_values(scri
 
 
 def test_a_shallow_quantised_blank_has_true_layers_and_then_narrow_ones(script):
-    script("blank_llama", "hf", "--size=405b", "--layers=1", "--numbers=mxfp4", "--vocabulary=512")
+    script("blank_llama", "hf", "--size=8b", "--layers=1", "--numbers=mxfp4", "--vocabulary=512")
     (shard,) = Path("hf").glob("*.safetensors")
     with safe_open(shard, "numpy") as file:
-        shapes = [file.get_slice(f"model.layers.{n}.mlp.up_proj.weight").get_shape() for n in (0, 125)]
-    assert shapes == [[53248, 16384 // 2], [32, 16]]
+        shapes = [file.get_slice(f"model.layers.{n}.mlp.up_proj.weight").get_shape() for n in (0, 31)]
+    assert shapes == [[14336, 4096 // 2], [32, 16]]
     assert json.loads(Path("hf/config.json").read_text())["num_hidden_layers"] == 1

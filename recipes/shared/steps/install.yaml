@@ -11,10 +11,6 @@ steps:
       releases, and a compiler older than the exporter fails in ways that name neither. The list includes what
       the stack imports without declaring it, and `constraints.txt` holds every other package to the version
       that was verified.
-
-      On Linux, PyPI's `torch` is a CUDA build of several GB. These steps only trace models on the CPU, so
-      PyTorch's own CPU build will do. To get it, first run
-      `export PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu`.
     lock: ../locks/{{ release }}.txt
     run: |
       python3 -m venv .venv

@@ -65,7 +65,13 @@ def test_two_swapped_norm_vectors_fail_the_comparison_with_transformers(verify, 
     ("file", "flag", "broken", "step", "kind"),
     [
         ("llama-models.yaml", "--bs-prefill=1", "--bs-prefil1=1", "export", "unrecognized-arguments"),
-        ("targets.yaml", "--iree-hal-memoization", "--iree-hal-memoisation", "compile", "unknown-compiler-flag"),
+        (
+            "targets.yaml",
+            "--iree-hal-memoization",
+            "--iree-hal-memoisation",
+            "compile",
+            "unknown-compiler-flag",
+        ),
     ],
 )
 def test_a_broken_flag_fails_the_rehearsal_and_is_named(verify, tmp_path, file, flag, broken, step, kind):

@@ -1,12 +1,16 @@
 """Where a project keeps its recipes, evidence and pages."""
 
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from guidegen.errors import BadInput, near_miss
 
 YAML_SUFFIXES = (".yaml", ".yml")
-GUIDE_SUFFIXES = (".md", ".markdown")
+GUIDE_SUFFIXES = (".md", ".markdown", ".mdx")
 
 
 def shipped_recipes() -> Path:
@@ -20,7 +24,14 @@ def yaml_file(stem: Path) -> Path | None:
     return next((p for s in YAML_SUFFIXES if (p := stem.with_name(stem.name + s)).is_file()), None)
 
 
+def is_guide(path: Path) -> bool:
+    return path.suffix.lower() in GUIDE_SUFFIXES
+
+
 def recipe_name(path: Path) -> str:
+    """A guide goes by its path in its repository, since so many are called README.md."""
+    if is_guide(path):
+        return str(path.resolve().relative_to(repository_of(path)))
     return path.absolute().parent.name if path.stem == "recipe" else path.stem
 
 
@@ -37,7 +48,7 @@ def repository_of(path: Path) -> Path:
 def recipes_in(folder: Path) -> dict[str, Path]:
     """Each `NAME.yaml` and `NAME/recipe.yaml` in a folder, by name."""
     found: dict[str, Path] = {}
-    for entry in sorted(folder.iterdir()):
+    for entry in sorted(folder.glob("*")):
         path = yaml_file(entry / "recipe") if entry.is_dir() else entry
         if not path or path.suffix not in YAML_SUFFIXES or entry.name.startswith("."):
             continue
@@ -63,7 +74,23 @@ class Project:
             )
             if is_ours and (folder / "recipes").is_dir():
                 return cls(folder, folder / "recipes")
-        return cls(start, shipped_recipes())
+        own = cls(start, start / "recipes")
+        return own if own.guides else cls(start, shipped_recipes())
+
+    @property
+    def guides(self) -> list[Path]:
+        """A Markdown guide belongs to the project once its evidence has a run of it."""
+        newest = {path.name.rsplit("_", 2)[0]: path for path in sorted(self.evidence.glob("*.md*_*.json"))}
+        names = []
+        for record in newest.values():
+            with suppress(OSError, ValueError, LookupError, TypeError):  # `status` names a damaged record
+                names.append(str(json.loads(record.read_bytes())["recipe"]))
+        paths = (repository_of(self.evidence) / name for name in names)
+        return [Path(os.path.relpath(path)) for path in paths if is_guide(path) and path.is_file()]
+
+    def all_paths(self) -> list[Path]:
+        """What a command with no RECIPE is about."""
+        return [*recipes_in(self.recipes).values(), *self.guides]
 
     @property
     def shared(self) -> Path:
@@ -81,9 +108,34 @@ class Project:
     def work(self) -> Path:
         return self.root / ".guidegen"
 
+    @property
+    def is_bare(self) -> bool:
+        """It has no recipes of its own, so `recipes` are the shipped ones."""
+        return self.recipes != self.root / "recipes"
+
+    def notice(self, names: Sequence[str]) -> str:
+        """What to tell someone whose RECIPE arguments mean recipes that are not their own."""
+        if not names and self.is_bare:
+            return (
+                "There is no recipes/ here, so these are the recipes that come with guidegen. "
+                "Name a guide of your own, such as README.md, or start a project with `guidegen init`."
+            )
+        if self.root == shipped_recipes().parent:
+            return ""
+        shipped = recipes_in(shipped_recipes())
+        borrowed = [name for name in names if name in shipped and self.recipe_path(name) == shipped[name]]
+        return f"Using the recipe that comes with guidegen: {', '.join(borrowed)}." if borrowed else ""
+
     def recipe_path(self, name_or_path: str) -> Path:
         """The file that a RECIPE argument means."""
         path = Path(name_or_path)
+        if is_guide(path):
+            if found := next(
+                (p for p in (path, repository_of(Path.cwd() / "-") / path) if p.is_file()), None
+            ):
+                return found
+            hint = near_miss(name_or_path, map(str, path.parent.glob("*" + path.suffix)))
+            raise BadInput(f"{name_or_path}: no such guide{hint}")
         if path.suffix in YAML_SUFFIXES or "/" in name_or_path:
             if found := path if path.is_file() else path.is_dir() and yaml_file(path / "recipe"):
                 return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.plan.model import Candidate, Plan
 from guidegen.plan.resolve import resolve
-from guidegen.project import Project, recipes_in
+from guidegen.project import Project
 from guidegen.recipe.load import LoadedRecipe, load_recipe
 
 Narrowing = Mapping[str, Sequence[str]]
@@ -44,7 +44,7 @@ class Catalog:
 
 def load_catalog(project: Project, names: Iterable[str] = (), candidate: Candidate | None = None) -> Catalog:
     """The named recipes, or all of the project's, with their plans; or the faults of them all."""
-    paths = [project.recipe_path(name) for name in names] or list(recipes_in(project.recipes).values())
+    paths = [project.recipe_path(name) for name in names] or project.all_paths()
     if not paths:
         raise BadInput(f"there is no recipe in {project.recipes}")
     recipes: dict[str, LoadedRecipe] = {}

@@ -15,12 +15,16 @@ import types
 from pathlib import Path
 
 
-def follow(asker: str, before: "dict[str, str]", after: "dict[str, str]") -> None:
-    os.chdir(f"/proc/{asker}/cwd")
-    for descriptor in (1, 2):
-        opened = os.open(f"/proc/{asker}/fd/{descriptor}", os.O_WRONLY | os.O_APPEND)
+def write_to(*paths: str) -> None:
+    for descriptor, path in enumerate(paths, 1):
+        opened = os.open(path, os.O_WRONLY | os.O_APPEND)
         os.dup2(opened, descriptor)
         os.close(opened)
+
+
+def follow(asker: str, before: "dict[str, str]", after: "dict[str, str]") -> None:
+    os.chdir(f"/proc/{asker}/cwd")
+    write_to(f"/proc/{asker}/fd/1", f"/proc/{asker}/fd/2")
     for name in before.keys() - after.keys():
         os.environ.pop(name, None)
     os.environ.update({name: value for name, value in after.items() if before.get(name) != value})
@@ -68,7 +72,8 @@ def serve(folder: Path, shell: str) -> None:
             before, known = known, {name: value for name, _, value in pairs if name}
             follow(asker, before, known)
             status = execute((folder / "code").read_text("utf-8"), f"<block {number}>", mode)
-            (folder / "free").touch()
+            write_to(os.devnull, os.devnull)
+            (folder / "free").write_text(str(os.getpid()))
             print(status, file=answer)
 
 

@@ -83,6 +83,8 @@ def _session(step: Step) -> Step:
         raise BadInput(Fault("a session starts with a command after '$ ' or '>>> '", step.place))
     merged: list[tuple[str, str, bool]] = []
     for typed in entries:
+        if re.fullmatch(r"i?python3?\s*", typed.text) and not typed.python:
+            continue  # it starts the interpreter that the next prompts are typed into
         commands = _python_commands(typed.text, " single") if typed.python else typed.text
         if merged and re.match(r'echo "?\$\?', commands):  # it shows the status of the command before
             before, answer, _ = merged.pop()

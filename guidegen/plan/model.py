@@ -95,6 +95,7 @@ class Step:
     """A session's `commands`, prompt by prompt."""
     prints: str = ""
     sample: str = ""
+    caption: str = ""
     reason: str = ""
     """Why a `show` step is not run."""
     unverified: bool = False
@@ -144,6 +145,8 @@ class Step:
         if self.needs and self.needs.gpu_count:
             checks["gpus"] = [self.needs.gpu, self.needs.gpu_count]
         added = {"prints": self.prints, "unverified": self.unverified, "always": self.always}
+        if self.ready and not self.serve:
+            checks["ready"] = self.ready.model_dump(exclude_defaults=True)
         return checks | {key: value for key, value in added.items() if value}
 
 

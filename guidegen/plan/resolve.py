@@ -37,6 +37,9 @@ def _name_faults(loaded: LoadedRecipe) -> Iterator[Fault]:
         if known.step and known.step not in ids:
             origin = loaded.origin.at("known_failures", index, "step")
             yield origin.fault(f"there is no step '{known.step}'{near_miss(known.step, ids)}")
+    for entry in loaded.steps:
+        if entry.step.ready and not entry.step.serve and loaded.recipe.servers != "detected":
+            yield entry.origin.fault("'serve' and 'ready' go together")
     for name, option in loaded.options.items():
         for key, value in option.values.items():
             if value.shape_twin and not value.stands_for:
@@ -103,7 +106,7 @@ def _plan(
         detects_servers=recipe.servers == "detected",
         scratch=recipe.scratch,
         checkout=(checkout := _checkout(loaded)),
-        opening=opening(steps, scratch=recipe.scratch, checkout=checkout),
+        opening=opening(steps, recipe, checkout),
     )
 
 

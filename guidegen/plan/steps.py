@@ -10,7 +10,7 @@ from guidegen.plan.kinds import with_commands
 from guidegen.plan.lock import LOCK_NAME, locked
 from guidegen.plan.model import Candidate, File, Step, digest, file_digest
 from guidegen.plan.scope import Scope
-from guidegen.project import GUIDE_SUFFIXES
+from guidegen.project import is_guide
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.load import LoadedStep, Origin
@@ -63,7 +63,7 @@ def resolve_step(
             raise BadInput(origin.at(key).fault(f"'{key}' has a name with a NUL in it"))
         return filled
 
-    timeout = step.timeout or (READY_TIMEOUT if step.serve else RUN_TIMEOUT)
+    timeout = step.timeout or (READY_TIMEOUT if step.ready else RUN_TIMEOUT)
     ready = expect = None
     key = "content" if step.kind == "file" else step.kind
     source = (
@@ -94,7 +94,7 @@ def resolve_step(
         commands="",
         place=origin.document.place(*origin.keys),
         timeout=timeout,
-        serve=source if ready else None,
+        serve=source if step.kind == "serve" else None,
         ready=ready,
         stop=step.stop,
         files=tuple(files),
@@ -114,12 +114,13 @@ def resolve_step(
         path=scope.fill(step.file or "", origin, "file"),
         prints=scope.fill(step.prints, origin, "prints").strip("\n"),
         sample=scope.fill(step.sample, origin, "sample").strip("\n"),
+        caption=scope.fill(step.caption, origin, "caption"),
         reason=scope.fill(step.reason, origin, "reason"),
         unverified=step.unverified,
         may_fail=step.may_fail,
         always=step.always,
         retries=step.retries,
-        in_guide=origin.document.path.suffix.lower() in GUIDE_SUFFIXES,
+        in_guide=is_guide(origin.document.path),
     )
     if step.file is not None:
         _inside(resolved.path, origin.at("file"))

@@ -48,25 +48,29 @@ class Document:
         return Fault(message, self.place(*keys, key=key, line=line))
 
 
-def read_bounded(path: Path) -> bytes:
+def read_bounded(path: Path, limit: int = limits.FILE_BYTES) -> bytes:
     try:
         with path.open("rb") as stream:
-            data = stream.read(limits.FILE_BYTES + 1)
+            data = stream.read(limit + 1)
     except OSError as error:
         raise BadInput(Fault(f"can't be read: {error.strerror}", Place(str(path)))) from None
-    if len(data) > limits.FILE_BYTES:
-        raise BadInput(Fault(f"larger than the limit of {limits.FILE_BYTES:,} bytes", Place(str(path))))
+    if len(data) > limit:
+        raise BadInput(Fault(f"larger than the limit of {limit:,} bytes", Place(str(path))))
     return data
 
 
 def load_document(path: Path, model: type[Model]) -> tuple[Model, Document]:
     """Read a YAML file as `model`. Top-level keys that start with `x-` hold anchors, and are ignored."""
     document = Document(path, tree.parse(read_bounded(path), str(path)))
+    return validated(document, model), document
+
+
+def validated(document: Document, model: type[Model]) -> Model:
     data = document.data
     if isinstance(data, dict):
         data = {key: value for key, value in data.items() if not key.startswith("x-")}
     try:
-        return model.model_validate(data), document
+        return model.model_validate(data)
     except ValidationError as error:
         errors = error.errors(include_url=False)
         # A newer format's other faults would only mislead.

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from guidegen.errors import BadInput, Fault, near_miss
-from guidegen.project import recipe_name, yaml_file
+from guidegen.project import is_guide, recipe_name, repository_of, yaml_file
 from guidegen.recipe import limits
 from guidegen.recipe.document import Document, KeyPath, Model, load_document
 from guidegen.recipe.schema import (
@@ -70,10 +70,16 @@ class LoadedRecipe:
 
 def _home(path: Path) -> Path:
     """The folder of recipes that a recipe's file belongs to."""
+    if is_guide(path):
+        return repository_of(path) / "recipes"
     return Path(os.path.normpath(path.parent / "..")) if path.stem == "recipe" else path.parent
 
 
 def load_recipe(path: Path) -> LoadedRecipe:
+    if is_guide(path):
+        from guidegen.recipe.markdown.load import load_guide  # markdown-it is slow to import
+
+        return load_guide(path)
     recipe, document = load_document(path, Recipe)
     origin = Origin(document)
     home = _home(path)

@@ -130,6 +130,8 @@ class Recipe(Strict):
     """With `detected`, any step that goes on listening is a server, in the foreground or after `&`."""
     scratch: bool = False
     """Give the shell a home folder and a Python environment of its own, so that installs change nothing."""
+    allow: Many[str] = ()
+    """With `scratch`, programs such as `sudo`, `docker` and `apt` refuse to run unless listed here."""
     checkout: str | None = None
     """Start in a copy of the repository that holds this file, in this folder of it: `.` is its top."""
     secrets: Many[Variable] = ()

@@ -3,11 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from guidegen.recipe.commands import QUOTED
+
 # `$ `, `(venv) $ ` and `user@host:~/demo$ `. A bare `# ` is a comment far more often than root's prompt.
 _PROMPT = re.compile(r"(?:\([\w.@-]+\) ?)?(?:\[?[\w.-]+@[\w.-]+[: ][^$]*)?\$(?: +|$)|(?P<python>>>>(?: |$))")
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-?\s*(['\"]?)\\?([A-Za-z_]\w*)\1")
-_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
-_OPENS = re.compile(r"(?:^|[;&|(\n]|\b(?:do|then))\s*(?:for|while|until|if|case)\s|\{\s")
+_OPENS = re.compile(r"(?:^|[;&|(\n]|\b(?:do|then))\s*(?:for|while|until|if|case)\s|\{(?!\S)")
 _CLOSES = re.compile(r"[;&\n]\s*(?:done\b|fi\b|esac\b|\})")
 
 
@@ -55,7 +56,7 @@ def _is_unfinished(command: str) -> bool:
         if not (end := re.search(rf"^\t*{here[2]}$", rest, re.MULTILINE)):
             return True
         command = command[: here.start()] + head + rest[end.end() :]
-    bare = _QUOTED.sub(lambda quoted: "" if quoted[0][0] == "#" else "x", command).rstrip()
+    bare = QUOTED.sub(lambda quoted: "" if quoted[0][0] == "#" else "x", command).rstrip()
     return (
         bare.endswith(("\\", "|", "&&"))
         or "'" in bare

@@ -15,6 +15,8 @@ _COMMANDS = ("run", "serve", "stop", "python", "session", "file")
 _ONLY_ON = {
     "outputs": ("run",),
     "retries": ("run",),
+    "ready": ("serve", "run", "python", "session"),
+    "caption": ("run", "python"),
     "always": ("run", "python", "session"),
     "may_fail": ("run", "python", "session"),
     "prints": ("run", "python"),
@@ -66,7 +68,7 @@ class Step(Conditional):
     serve: Scalar | None = None
     """Bash commands that start a server and stay in the foreground."""
     ready: Ready | None = None
-    """How to tell that the `serve` step's server has started."""
+    """How to tell that the step's server has started. Without `serve`, it needs `servers: detected`."""
     stop: Name | None = None
     """The id of the `serve` step to stop."""
     python: Scalar | None = None
@@ -89,6 +91,8 @@ class Step(Conditional):
     """Output that is shown to the reader. Each line must appear, in this order; `...` stands for any text."""
     sample: Scalar = ""
     """Output that is shown as an example. A difference is noted, and is no failure."""
+    caption: Scalar = ""
+    """Markdown between the block and its `prints` or `sample`."""
     may_fail: bool = False
     """The exit status does not count, as for an error that is shown on purpose."""
     always: bool = False
@@ -128,14 +132,16 @@ class Step(Conditional):
     @model_validator(mode="after")
     def _one_action(self) -> Self:
         actions = sum(getattr(self, kind) is not None for kind in _ACTIONS)
-        if actions > 1 or not (actions or self.text):
+        # Prose has no stage, so a step that has one has lost its commands.
+        if actions > 1 or not (actions or self.model_fields_set & {"text", "stage"} == {"text"}):
             raise ValueError(
                 "a step has exactly one of 'run', 'serve', 'stop', 'python', 'session', 'file' and 'show', "
                 "or else 'text' alone"
             )
-        for first, second in (("serve", "ready"), ("file", "content")):
-            if (getattr(self, first) is None) != (getattr(self, second) is None):
-                raise ValueError(f"'{first}' and '{second}' go together")
+        if self.serve is not None and not self.ready:
+            raise ValueError("'serve' and 'ready' go together")
+        if (self.file is None) != (self.content is None):
+            raise ValueError("'file' and 'content' go together")
         for key, kinds in _ONLY_ON.items():
             if getattr(self, key) and self.kind not in kinds:
                 raise ValueError(f"only a {' or '.join(map(repr, kinds))} step has '{key}'")

@@ -107,6 +107,12 @@ class Output:
         if self.raw and errors.raw:
             self.raw.join(errors.raw)
 
+    def follow(self, earlier: Sequence["Output"]) -> None:
+        """Count what the earlier pieces of the same step wrote as a part of this."""
+        self._stretches[:0] = sorted(stretch for output in earlier for stretch in output._all())
+        if self.raw:
+            self.raw.follow([output.raw for output in earlier if output.raw])
+
     @property
     def streams(self) -> list["Output"]:
         return [self, self._errors] if self._errors else [self]

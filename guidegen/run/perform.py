@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from guidegen.evidence.record import StepResult
@@ -17,6 +18,8 @@ from guidegen.run import expect
 from guidegen.run.answers import stamps
 from guidegen.run.excerpt import excerpt_and_notices
 from guidegen.run.failure import StepFailed
+from guidegen.run.kinds import Run, run_pieces
+from guidegen.run.listening import JOB_CONTROL, Listeners
 from guidegen.run.log import Log, Output
 from guidegen.run.servers import Servers
 from guidegen.run.shell import Ending, Shell, TimedOut
@@ -52,9 +55,13 @@ class Performer:
         self.output: Output | None = None
         """The current step's."""
         self.shell = Shell(folder, environment, log, plan.secrets, self._watch)
+        self._listeners = Listeners(plan, self.shell) if plan.detects_servers else None
+        self._opening = plan.opening + (JOB_CONTROL if plan.detects_servers else "")
 
     def perform(self, step: Step) -> StepResult:
         """Raises `StepFailed` if the step does not pass."""
+        if self._opening:
+            self.chore("")
         self.servers.claim_address(step, self.shell)
         if step.stop:
             self.servers.release(step.stop)
@@ -62,7 +69,12 @@ class Performer:
         self._traced = self._traced or any(map(_STARTS_TRACE.search, texts))
         images = stamps(step.expect.image, self._folder) if step.expect else {}
         started = time.monotonic()
-        output, ending = self._commands(step, started)
+        run: Run = partial(self._commands, started=started)
+        if self._listeners:
+            run = partial(self._listeners.run, run=run)
+        output, ending, differences = run_pieces(step, run, line_by_line=bool(self._listeners))
+        if self._listeners and step.ready and not step.serve:
+            self._listeners.await_ready(step, output)
         seconds = round(time.monotonic() - started, 3)
         self._check_servers()
         thumbnail = ""
@@ -84,11 +96,14 @@ class Performer:
             thumbnail=thumbnail,
             excerpt=excerpt,
             metrics={name: figure for name, figure in figures.items() if figure is not None},
-            notices=(*unguarded, *missed, *notices),
+            notices=(*differences, *unguarded, *missed, *notices),
         )
 
     def chore(self, commands: str) -> None:
         """Run text of the plan that is no step of its own."""
+        if opening := self._opening:
+            self._opening = ""
+            self.chore(opening)
         self.output, _ = self.shell.output(private=False)
         ending = self.shell.run(commands, "", time.monotonic() + _CHORE_SECONDS)
         if ending.status or not ending.finished:
@@ -99,6 +114,8 @@ class Performer:
         self._also_watch()
         self.servers.require_alive()
         self._require_hope()
+        if self._listeners:
+            self._listeners.watch(self.output)
 
     def _require_hope(self) -> None:
         if self._give_up and self.output and self._give_up in self.output.tail(_GIVE_UP_BYTES):
@@ -119,11 +136,11 @@ class Performer:
                     ) from None
 
     def _commands(self, step: Step, started: float) -> tuple[Output, Ending]:
-        is_read = bool(step.expect or step.measure)
+        is_read = bool(step.expect or step.measure or step.prints or step.sample)
         apart = bool(step.expect and step.expect.json_values)
         try:
             output, redirection = self.shell.output(
-                private=is_read or bool(step.serve), raw=is_read, apart=apart
+                private=is_read or bool(step.serve or self._listeners), raw=is_read, apart=apart
             )
         except OSError as error:
             raise StepFailed("log-lost", f"the output can't be logged: {error.strerror}") from None

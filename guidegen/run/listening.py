@@ -1,0 +1,235 @@
+"""Servers that nobody declared. A step that goes on listening is one, in the foreground or after `&`.
+
+One in the foreground is stopped and continued, as Ctrl-Z and `bg` would do. So the shell goes on with its
+folder and variables, and the step's text is run as it was written.
+"""
+
+import contextlib
+import os
+import re
+import signal
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guidegen.plan.model import Plan, Step
+from guidegen.recipe.commands import bare
+from guidegen.run.failure import StepFailed
+from guidegen.run.jobs import Job, children, is_alive
+from guidegen.run.kinds import Run
+from guidegen.run.log import Output
+from guidegen.run.ready import expanded, is_ready
+from guidegen.run.shell import Ending, Shell
+
+# A job that was stopped, or cut short by `| head`, has not failed for a reader. After one, the trap does the
+# work of `set -e` for the rest of the step.
+JOB_CONTROL = f"""
+set -mE
+__guidegen_failed() {{
+  if (($1 == {128 + signal.SIGSTOP} || $1 == {128 + signal.SIGPIPE})); then
+    [[ $- != *e* ]] || {{ set +e; __guidegen_eased=1; }}
+  elif [[ ${{__guidegen_eased-}} ]]; then exit "$1"; fi
+}}
+__guidegen_on() {{
+  local status=$?; set -m
+  [[ -z ${{__guidegen_eased-}} ]] || {{ __guidegen_eased=; set -e; }}
+  return $((status == {128 + signal.SIGSTOP} || status == {128 + signal.SIGPIPE} ? 0 : status))
+}}
+trap '__guidegen_failed $?' ERR"""
+
+_LOCAL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/ ](\d+|\$|\{)")
+_STOPS = re.compile(r"\b(?:p?kill(?:all)?|fuser|stop|shutdown|quit|terminate)\b", re.IGNORECASE)
+_BACKGROUND = re.compile(r"(?<![&|<>])&(?![&>])")
+_MAY_LISTEN = re.compile(r"serve|listen|launch|start|Popen|\.run\(", re.IGNORECASE)
+_EPHEMERAL = 32768
+_LONGEST_START = 5 * 60
+
+
+@dataclass
+class _Server:
+    job: Job
+    step: Step
+    output: Output | None = None
+    foreground: bool = False
+    may_end: bool = False
+
+
+class Listeners:
+    def __init__(self, plan: Plan, shell: Shell) -> None:
+        self._steps, self._shell = [step for step in plan.steps if step.runs], shell
+        self._pid = 0
+        self._known: set[int] = set()
+        self._servers: list[_Server] = []
+        self._jobs: dict[int, Job] = {}
+        self._interpreters: dict[int, Job] = {}
+        self._step: Step | None = None
+        self._started = self._next_look = 0.0
+        self._last = ""
+
+    def run(self, step: Step, run: Run) -> tuple[Output, Ending]:
+        """Run one piece of a step, and wait for the servers that it starts."""
+        self._pid = self._pid or int(self._shell.expand("$$"))
+        self._known.add(self._pid)
+        step = replace(step, ready=expanded(step.ready, self._shell)) if step.ready else step
+        self._make_way(step)
+        stops = bool(self._servers and _STOPS.search(step.commands))
+        for server in self._servers:
+            server.may_end |= stops
+        self._step, self._jobs, self._started = step, {}, time.monotonic()
+        self._next_look = self._started + 0.2
+        try:
+            output, ending = run(replace(step, commands=f"{step.commands}\n\n__guidegen_on"))
+        except StepFailed:
+            self._require_alive(shell_lives=False)  # a client fails because its server has died
+            raise
+        finally:
+            self._step = None
+        for server in self._servers:
+            server.output = server.output or output
+        self._await_background(step, output)
+        if stops:
+            self._await_stop()
+        self._require_alive(shell_lives=True)
+        return output, ending
+
+    def await_ready(self, step: Step, output: Output) -> None:
+        sign = step.ready and expanded(step.ready, self._shell)
+
+        def ready() -> bool:
+            self._require_alive(shell_lives=True)
+            return bool(sign and is_ready(sign, output))
+
+        if not self._shell.wait_until(ready, step.timeout if self._servers else 0):
+            raise StepFailed("never-ready", "the server was not ready within its time limit")
+
+    def watch(self, output: Output | None) -> None:
+        """While a piece runs: send a job that has become a server to the background."""
+        if not (step := self._step) or (now := time.monotonic()) < self._next_look:
+            return
+        self._next_look = now + min(2.0, 0.2 + (now - self._started) / 20)
+        jobs = self._new_jobs()
+        for job in [*jobs, *self._interpreters.values()]:
+            job.look()
+            in_python = job.group in self._interpreters
+            ready = step.ready and output and not in_python and is_ready(step.ready, output)
+            if ready or self._is_server(job, step, in_python):
+                # What waits for the interpreter is a job of the shell, and stands for it.
+                for held in jobs if in_python else [job]:
+                    self._send_back(held, step)
+                self._interpreters.pop(job.group, None)
+
+    def _new_jobs(self) -> list[Job]:
+        for pid in children(self._pid) + children(self._shell.keeper_pid):
+            with contextlib.suppress(OSError):
+                if pid in self._known or (group := os.getpgid(pid)) == self._pid:
+                    continue
+                if b"guidegen_interpreter" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    self._interpreters[group] = Job(group, [pid])
+                    self._jobs.pop(group, None)
+                    self._known.add(pid)
+                elif pid not in (job := self._jobs.setdefault(group, Job(group, []))).pids:
+                    job.pids.append(pid)
+        return [job for job in self._jobs.values() if job.alive]
+
+    def _later(self, step: Step) -> str:
+        index = next(index for index, other in enumerate(self._steps) if other.id == step.id)
+        rest = self._steps[index].commands.partition(step.commands)[2]
+        return "\n".join([rest, *(other.source for other in self._steps[index + 1 :])])
+
+    def _is_server(self, job: Job, step: Step, in_python: bool) -> bool:
+        """A test suite listens for a while too. The less the guide says of a port, the longer is the wait."""
+        ports = job.ports - {
+            port for server in self._servers if server.job.alive for port in server.job.ports
+        }
+        if not ports or step.ready or any(command.startswith("sleep ") for command in job.commands):
+            return False
+        if in_python:
+            return job.idle >= 5 and bool(_MAY_LISTEN.search(step.source))
+        number = re.compile(rf"\b(?:{'|'.join(map(str, ports))})\b")
+        later = self._later(step)
+        if number.search(later) or "$" in _LOCAL.findall(later):
+            return job.idle >= 1 or job.listened >= 30
+        if number.search("\n".join([*job.commands, *(other.source for other in self._steps)])):
+            return job.idle >= 5 or job.listened >= 120
+        return job.idle >= (5 if min(ports) < _EPHEMERAL else 30)
+
+    def _send_back(self, job: Job, step: Step) -> None:
+        job.signal(signal.SIGSTOP)
+        time.sleep(0.2)  # for the shell to see it stopped
+        job.signal(signal.SIGCONT)
+        self._adopt(job, step, foreground=True)
+
+    def _adopt(self, job: Job, step: Step, output: Output | None = None, *, foreground: bool = False) -> None:
+        self._servers.append(
+            _Server(job, step, output, foreground, may_end=bool(_STOPS.search(step.commands)))
+        )
+        self._known.update(job.pids)
+        self._jobs.pop(job.group, None)
+
+    def _await_background(self, step: Step, output: Output) -> None:
+        """Until each job that the piece left listens, has ended, or has long been doing nothing."""
+        waiting, deadline = self._new_jobs(), time.monotonic() + _LONGEST_START
+        ended = []
+        if _BACKGROUND.search(step.commands) and (last := self._shell.expand("$!")) != self._last:
+            self._last = last
+            ended += [int(last)] if last.isdecimal() and not is_alive(int(last)) else []
+        served = {port for server in self._servers for port in server.job.ports}
+        named = _LOCAL.findall(self._later(step)) if waiting else []
+        wanted = {int(port) for port in named if port.isdecimal()} - served
+        while waiting and time.monotonic() < deadline:
+            for job in list(waiting):
+                job.look()
+                asleep = all(command.startswith(("sleep ", "tail ")) for command in job.commands)
+                patience = 1 if job.ports or asleep else 30 if named else 10
+                if not job.alive:
+                    ended.append(job.pids[-1])
+                elif (job.ports and (job.ports & wanted or not wanted or job.idle >= patience)) or step.ready:
+                    self._adopt(job, step, output)
+                elif job.idle < patience:
+                    continue
+                waiting.remove(job)
+            self._shell.idle(0.1 if waiting else 0)
+        self._known.update(pid for job in self._jobs.values() for pid in job.pids)
+        if not re.search(r"\b(?:wait|p?kill)\b", step.commands) and not step.may_fail:
+            for status in filter(lambda status: status not in (0, 127), map(self._status, ended)):
+                raise StepFailed("server-died", f"what it started with & ended with exit status {status}")
+
+    def _status(self, pid: int) -> int:
+        """127 if the process was no child of the shell."""
+        return self._shell.run(f"set +e; wait {pid} 2>/dev/null && :", "", time.monotonic() + 10).status
+
+    def _await_stop(self) -> None:
+        """After `server | tee log &`, `kill $!` ends only tee; the guide means the server too."""
+        self._shell.wait_until(lambda: any(not is_alive(p) for s in self._servers for p in s.job.pids), 2)
+        for server in list(self._servers):
+            if not all(map(is_alive, server.job.pids)):
+                self._end(server)
+
+    def _make_way(self, step: Step) -> None:
+        """A reader presses Ctrl-C before starting the same server again."""
+        for server in [s for s in self._servers if s.foreground and "python" not in (s.step.kind, step.kind)]:
+            program, ports = _invocation(server.step.commands)
+            if program and (program, ports) == _invocation(step.commands) and "--help" not in step.commands:
+                self._end(server)
+
+    def _end(self, server: _Server) -> None:
+        self._servers.remove(server)
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if server.job.alive:
+                server.job.signal(number)
+                self._shell.wait_until(lambda: not server.job.alive, 5)
+
+    def _require_alive(self, *, shell_lives: bool) -> None:
+        for server in [server for server in self._servers if not server.job.alive]:
+            self._servers.remove(server)
+            if not server.may_end and (not shell_lives or self._status(server.job.pids[-1])):
+                raise StepFailed(
+                    "server-died", f"the server that {server.step.label} started has died", server.output
+                )
+
+
+def _invocation(commands: str) -> tuple[list[str], list[str]]:
+    """Of the last command: its words before any flag or number, and what may be its ports."""
+    last = bare(commands).rstrip().rpartition("\n")[2]
+    program = re.split(r" +(?:--|\d|[|>])", re.sub(r"^(?:\w+=\S* +)*", "", last))[0].split()[:4]
+    return program, re.findall(r"\b\d{4,5}\b|\$\{?\w*PORT\w*", last)

@@ -1,0 +1,278 @@
+"""Markdown guides and the kinds of step that they need, run in a real shell with real servers."""
+
+import os
+import socket
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from guidegen.run.shown import missing_line
+
+SERVER = "python3 -m http.server --bind 127.0.0.1 {}"
+CLIENT = "curl -fsS --noproxy '*' http://127.0.0.1:{}/page.txt"
+
+
+def fence(text, label="bash"):
+    return f"```{label}\n{text}\n```\n\n"
+
+
+def mark(text):
+    return f"<!-- guidegen: {text} -->\n"
+
+
+@pytest.fixture
+def verify(lab, monkeypatch):
+    monkeypatch.setattr("guidegen.plan.steps.RUN_TIMEOUT", 90)  # a server that is missed would hang
+
+    def run(*pieces):
+        text = "".join(pieces)
+        guide = lab.write("guide.md", text)
+        result = lab.verify("guide.md")
+        assert guide.read_text() == text
+        assert not lab.running()
+        return result
+
+    return run
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def test_a_sound_guide_passes_and_so_do_its_recipe_and_its_script(lab, verify):
+    result = verify(
+        fence("mkdir a && cd a\nexport WHO=world\nseq 100000 | head -1"),
+        fence("def greet(name):\n    return f'Hello, {name}'", 'python title="lib/greet.py"'),
+        fence("import os\nfrom lib.greet import greet\nwords = greet(os.environ['WHO'])", "python"),
+        fence("cd .. && export WHO=moon"),
+        fence("print(words, os.environ['WHO'], file=open('out.txt', 'w'), flush=True)", "python"),
+        fence(">>> for n in (1, 2):\n...     n\n1\n2\n>>> words\n'Hello, world'", "pycon"),
+        fence(
+            "$ cat out.txt\nHello, ... moon\n$ ls\na  out.txt\n$ cat b\ncat: b: No such file or directory",
+            "console",
+        ),
+        fence("$ false\n$ echo $?\n1", "console"),
+        fence("graph LR", "mermaid"),
+    )
+    assert (result["status"], result["statuses"]) == ("passed", ["passed"] * 8 + ["shown"])
+    lab.write("recipes/demo.yaml", lab.cli("import", "guide.md").stdout)
+    assert lab.verify("demo")["statuses"] == result["statuses"]
+
+
+@pytest.mark.parametrize(
+    ("label", "text"),
+    [
+        ("bash", "false\ntrue"),
+        ("bash", "cd gone && ls\ntrue"),
+        ("bash", "false | cat"),
+        ("bash", "seq 100000 | head -1\nfalse\ntrue"),
+        ("bash", "python3 gone.py &"),
+        ("console", "$ echo 12\n2"),
+        ("console", "$ echo a; echo b\nb\na"),
+        ("console", "$ echo a\n$ true\na"),
+        ("console", "$ echo 0 errors; false\n0 errors"),
+        ("console", "$ echo fine\nerror: on purpose"),
+        ("python", "import gone"),
+        ("python", "raise SystemExit(3)"),
+        ("python", "import os; os._exit(0)"),
+        ("pycon", ">>> 1 + 1\n3"),
+    ],
+)
+def test_a_rotten_block_is_named_by_its_opening_fence(verify, label, text):
+    result = verify(fence("true"), fence(text, label), fence("true"))
+    assert (result["exit"], result["statuses"]) == (1, ["passed", "failed", "skipped"])
+    assert "guide.md:5 " in result["reason"]
+
+
+def test_output_in_the_next_fence_fails_only_if_it_is_marked(lab, verify):
+    pieces = [fence("echo a"), "Output:\n\n", fence("b", "text")]
+    assert verify(*pieces)["status"] == "passed"
+    assert "does not have this line of the example: 'b'" in lab.cli("verify", "guide.md").stdout
+    assert verify(*pieces[:2], mark("output"), pieces[2])["kinds"][0] == "expectation-failed"
+    assert verify(mark("expect a"), fence("$ echo a\n$ echo b", "console"))["status"] == "passed"
+    assert verify(mark("expect c"), mark("expect a"), pieces[0])["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "missing"),
+    [
+        ("a\n...\nc", "a\nb\nc\nd", None),
+        ("a   b", "a\nb", None),
+        ("took ... s\n… end", "took 3 s\nthe end", None),
+        ("a", "a b", "a"),
+        ("a\na", "a", "a"),
+        ("ab...ba", "aba", "ab...ba"),
+        ("took ... s", "took\n3 s", "took ... s"),
+    ],
+)
+def test_shown_lines_are_found_whole_and_in_order(shown, printed, missing):
+    assert missing_line(shown, printed) == missing
+
+
+def test_a_command_that_is_left_out_makes_it_partial_and_nothing_run_is_no_pass(verify):
+    result = verify(fence("true"), fence("sudo true"))
+    assert result["status"] == "partial"
+    assert "guide.md:5" in result["reason"]
+    assert verify(fence("true"), mark("skip"), fence("sudo true"))["status"] == "passed"
+    assert verify(fence("{}", "json"))["status"] == verify("Only words.\n")["status"] == "skipped"
+
+
+def test_a_script_can_call_a_guarded_program_only_if_the_guide_allows_it(lab, verify, monkeypatch):
+    lab.write("bin/docker", '#!/bin/sh\ntouch "$LAB/called"\n').chmod(0o755)
+    monkeypatch.setenv("PATH", f"{lab.root}/bin:{os.environ['PATH']}")
+    pieces = [fence("docker ps", 'sh title="go.sh"'), fence("sh go.sh")]
+    assert verify(*pieces)["status"] == "failed"
+    assert not (lab.root / "called").exists()
+    assert verify(mark("allow docker"), *pieces)["status"] == "passed"
+    assert (lab.root / "called").exists()
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        SERVER,
+        SERVER + " 2>&1 | tee log",
+        "(sleep 1; " + SERVER + ") &",
+        "bash -c 'sleep 1; " + SERVER + " &'",
+    ],
+)
+def test_a_block_that_goes_on_listening_is_a_server(verify, port, start):
+    result = verify(
+        fence(f"mkdir www; cd www; WORD=hi\n{start.format(port)}"),
+        fence('echo "$WORD" > page.txt'),
+        fence(f"$ {CLIENT.format(port)}\nhi", "console"),
+    )
+    assert result["statuses"] == ["passed"] * 3
+
+
+@pytest.mark.parametrize("ending", ["", " &"])
+def test_the_lines_after_a_server_in_its_own_block_are_run_and_can_fail(verify, port, ending):
+    lines = f"{SERVER.format(port)}{ending}\n{CLIENT.format(port)}\ntrue"
+    assert verify(fence(f"touch page.txt\n{lines}"))["status"] == "passed"
+    assert "exit status 22" in verify(fence(lines))["reason"]
+
+
+def test_a_guide_may_kill_its_server_by_the_pid_of_tee_and_start_it_again(verify, port):
+    start = fence(f"touch page.txt\n{SERVER.format(port)} |& tee log &\nserver=$!")
+    assert verify(*[start, fence(CLIENT.format(port)), fence("kill -9 $server")] * 2)["status"] == "passed"
+
+
+def test_a_foreground_server_that_is_started_again_replaces_the_first(verify, port):
+    again = fence(f"mkdir b; touch b/page.txt\n{SERVER.format(port)} --directory b")
+    assert verify(fence(SERVER.format(port)), again, fence(CLIENT.format(port)))["status"] == "passed"
+
+
+@pytest.mark.parametrize(("status", "verdict"), [(0, "passed"), (3, "failed")])
+def test_a_server_that_dies_is_blamed_and_one_that_finishes_is_not(verify, port, status, verdict):
+    once = f"import socket\nsocket.create_server(('127.0.0.1', {port})).accept()\nraise SystemExit({status})"
+    result = verify(
+        fence(once, "python title=once.py"),
+        fence("python3 once.py"),
+        fence(f": >/dev/tcp/127.0.0.1/{port}; sleep 1"),
+    )
+    assert result["status"] == verdict
+    assert ("the server that guide.md:7 started has died" in result["reason"]) == bool(status)
+
+
+def test_a_program_that_listens_for_a_while_and_then_fails_is_no_server(verify, port):
+    code = f"import socket, time; s = socket.create_server(('127.0.0.1', {port})); time.sleep(2); exit(1)"
+    assert verify(fence(f'python3 -c "{code}"'))["status"] == "failed"
+
+
+def test_a_python_block_can_be_a_server_to_the_next(verify, port):
+    address = ("127.0.0.1", port)
+    serve = f"from http.server import *\nHTTPServer({address}, SimpleHTTPRequestHandler).serve_forever()"
+    ask = f"import socket\nsocket.create_connection(('127.0.0.1', {port})).close()"
+    assert verify(fence(serve, "python"), fence(ask, "python"))["status"] == "passed"
+
+
+@pytest.mark.parametrize("ending", ["", " &"])
+def test_a_mark_says_when_a_server_is_ready(verify, ending):
+    worker = fence(f"bash -c 'sleep 1; touch up; echo Now ready; sleep 600'{ending}")
+    assert verify(mark("serve log='w ready'"), worker, fence("test -e up"))["status"] == "passed"
+    assert verify(mark("serve log=never"), mark("timeout 1s"), worker)["status"] == "failed"
+
+
+def test_installs_and_settings_go_to_a_scratch_environment(lab, verify, monkeypatch):
+    with zipfile.ZipFile(lab.write("pebble-1-py3-none-any.whl", ""), "w") as wheel:
+        wheel.writestr("pebble.py", "")
+        wheel.writestr("pebble-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: pebble\nVersion: 1\n")
+        wheel.writestr("pebble-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("pebble-1.dist-info/RECORD", "")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "mine"], check=True)
+    monkeypatch.setenv("PATH", f"{lab.root}/mine/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("HOME", str(lab.write("home/.bashrc", "").parent))
+    result = verify(
+        fence("import sys", "python"),
+        fence("pip install --no-index ./pebble-1-py3-none-any.whl\necho 'alias a=b' >> ~/.bashrc"),
+        fence("import pebble", "python"),
+    )
+    assert result["status"] == "passed"
+    assert not list((lab.root / "mine").rglob("pebble*"))
+    assert not (lab.root / "home/.bashrc").read_text()
+
+
+def test_a_guide_uses_a_copy_of_its_repository(lab, verify):
+    lab.write("examples/x.py", "print('x')")
+    lab.write("left-over.txt", "")
+    lab.write(".gitignore", "left-over.txt")
+    subprocess.run(["git", "init", "-q"], check=True)
+    result = verify(
+        fence("python3 examples/x.py\ngit add .\nrm guide.md examples/x.py"), fence("cat left-over.txt")
+    )
+    assert result["statuses"] == ["passed", "failed"]
+    assert (lab.root / "examples/x.py").exists()
+    assert not subprocess.run(["git", "ls-files"], capture_output=True, check=True).stdout
+
+
+FLAKY = 'echo >> "$LAB/tries"\ntest "$(wc -l < "$LAB/tries")" -ge {}\necho done'
+
+
+@pytest.mark.parametrize(("needed", "status"), [(2, "passed"), (3, "failed")])
+def test_a_retry_is_bounded(lab, needed, status):
+    lab.recipe({"run": FLAKY.format(needed), "retries": 1})
+    assert lab.verify()["status"] == status
+    assert (lab.root / "tries").read_text() == "\n\n"
+
+
+def test_clean_up_runs_after_a_failure_with_the_shells_variables(lab, verify):
+    result = verify(
+        fence("NAME=cleaned"),
+        mark("may-fail"),
+        fence("false"),
+        fence("false"),
+        mark("always"),
+        fence('touch "$LAB/$NAME"'),
+    )
+    assert (result["status"], result["statuses"]) == ("failed", ["passed", "passed", "failed", "passed"])
+    assert (lab.root / "cleaned").exists()
+
+
+def test_the_script_does_what_the_runner_does_for_each_kind(lab):
+    steps = [
+        "{id: a, text: Words}",
+        '{id: b, file: a b/c.txt, content: "$x END_OF_FILE\\n"}',
+        "{id: c, python: \"text = open('a b/c.txt').read()\"}",
+        "{id: d, show: exit 1}",
+        "{id: e, session: '>>> print(text)'}",
+    ]
+    lab.write("recipes/demo.yaml", f"format: 1\ntitle: T\nsteps: [{', '.join(steps)}]")
+    assert lab.verify()["statuses"] == ["shown", "passed", "passed", "shown", "passed"]
+    ran = lab.run_script()
+    assert (ran.returncode, ran.stdout) == (0, "$x END_OF_FILE\n\n")
+
+
+def test_a_verified_guide_is_part_of_the_project_and_nothing_shipped_is(lab, verify):
+    (lab.root / "recipes").rmdir()
+    assert "come with guidegen" in lab.cli("check").stderr
+    verify(fence("false"))
+    assert [(r["recipe"], r["status"]) for r in lab.results("status")] == [("guide.md", "failed")]
+    checklist = lab.cli("checklist")
+    assert (checklist.exit_code, "guide.md:1" in checklist.stdout) == (1, True)
+    lab.cli("verify", "--junit", "junit.xml")
+    assert "guide.md:1" in (lab.root / "junit.xml").read_text()

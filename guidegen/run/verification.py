@@ -11,6 +11,7 @@ from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.host.model import Host
 from guidegen.host.probe import probe
 from guidegen.plan.catalog import Catalog, load_catalog
+from guidegen.plan.doubts import doubtful_pins
 from guidegen.plan.model import Plan
 from guidegen.plan.request import Request
 from guidegen.plan.review import review
@@ -55,7 +56,7 @@ class Verification:
         known = Evidence.read(evidence, datetime.now(UTC))
         names = {plan.name for plan in (known.outdated(to_run) if request.outdated else to_run)}
         plans = [plan for plan in plans if plan.name in names]
-        warnings = review(catalog.recipes, plans)
+        warnings = [*review(catalog.recipes, plans), *map(Fault, doubtful_pins(plans))]
         make_folders(work, evidence)
         host = probe(work)
         doubted = {plan.name: known.unsettled(plan, host) for plan in to_run if plan.name in names}

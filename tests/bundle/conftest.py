@@ -27,7 +27,7 @@ steps:
       printf '#!/bin/sh\\necho "built $((6 * 7))"\\n' > 'made/the tool'
       chmod +x 'made/the tool'
       touch left-behind
-    outputs: [made]
+    outputs: [made, left-behind]
   - id: use
     stage: run
     carry: [made]

@@ -98,7 +98,7 @@ def test_a_failure_there_is_explained_by_the_projects_rules_and_comes_back(light
 
 
 def test_a_reused_output_is_packed_by_its_contents_and_collecting_twice_adds_one_record(bundle, guidegen):
-    assert "reused" in guidegen("bundle pack ship --set target=cpu -o b").stdout
+    assert "reused  build" in guidegen("bundle pack ship --set target=cpu -o b").stdout
     assert guidegen("bundle run b -o r --work elsewhere").exit_code == 0
     assert guidegen("bundle collect b r").exit_code == guidegen("bundle collect b r").exit_code == 0
     assert len(list(Path("evidence").iterdir())) == 1
@@ -129,3 +129,26 @@ def test_what_cannot_be_packed_is_bad_input(light, guidegen, old, new, arguments
     result = guidegen(f"bundle pack ship -o b {arguments}")
     assert (result.exit_code, cause in result.stderr) == (2, True), result.output
     assert not Path("b").exists()
+
+
+def test_a_rehearsal_travels_and_comes_back_as_one(light, guidegen):
+    assert "no step of these plans" in guidegen("bundle pack ship --set target=cpu --rehearse").stderr
+    recipe = Path("recipes/ship.yaml")
+    recipe.write_text(recipe.read_text() + "    rehearse: {run: echo built 42, note: No tool}\n")
+    assert guidegen("bundle pack ship --set target=cpu --rehearse -o b").exit_code == 0
+    assert guidegen("bundle run b -o r").exit_code == guidegen("bundle collect b r").exit_code == 0
+    cpu, _ = json.loads(guidegen("status --json").stdout)["results"]
+    assert cpu["status"] == "unverified"
+    assert [step["status"] for step in cpu["rehearsal"]["steps"]] == ["passed", "rehearsed"]
+
+
+def test_an_old_bundle_does_not_clear_a_later_failure_of_its_build(light, guidegen, monkeypatch):
+    recipe = Path("recipes/ship.yaml")
+    recipe.write_text(recipe.read_text().replace("mkdir -p", 'test -z "${BROKEN-}"\n      mkdir -p'))
+    guidegen("bundle pack ship --set target=cpu -o b")
+    with monkeypatch.context() as changed:
+        changed.setenv("BROKEN", "1")
+        assert guidegen("verify ship --set target=cpu").exit_code == 1
+    assert guidegen("bundle run b -o r").exit_code == 0
+    guidegen("bundle collect b r")
+    assert statuses(guidegen) == ["failed", "unverified"]

@@ -4,8 +4,17 @@ import argparse
 import gc
 import importlib
 from pathlib import Path
+from typing import Any
 
 from torch_rewrites import rewriting
+
+
+def ignore_version_stamp(config: Any) -> None:
+    """3.9.0 stamps its weight files with one name, and its text encoders look for another and then fail."""
+    read = config.from_properties
+    config.from_properties = lambda properties: read(
+        {name: value for name, value in properties.items() if not name.endswith("_DATASET_VERSION")}
+    )
 
 
 def main() -> None:
@@ -16,6 +25,8 @@ def main() -> None:
     parser.add_argument("--package", required=True, choices=["amdsharktank", "sharktank"])
     args = parser.parse_args()
     exporter = importlib.import_module(f"{args.package}.pipelines.flux.export_components")
+    ignore_version_stamp(exporter.ClipTextConfig)
+    ignore_version_stamp(exporter.T5Config)
     args.output.mkdir(exist_ok=True)
 
     # The variants differ in the sampler alone, which sharktank's exporter calls mmdit.

@@ -4,8 +4,7 @@ text: |
   Make images with FLUX.1 dev or schnell, served over HTTP by shortfin. Everything comes from wheels: you need
   no checkout of SHARK.
 
-  You need Linux, Python 3.11 and curl; for an AMD GPU, ROCm too. Only the server needs the GPU. To try every
-  step without one, choose a miniature and the CPU.
+  Only the server needs the GPU. To try every step without one, choose "Try it on any CPU".
 
 environment: clean
 secrets: [HF_TOKEN]
@@ -28,17 +27,15 @@ options:
     values:
       flux.1-dev:
         title: FLUX.1 dev
-        text: &gated |
-          The weights are gated: accept the terms on the model's page, and set `HF_TOKEN` to your Hugging Face
-          token. Disk and memory are estimates from the sizes of the weights.
+        text: &gated The weights are gated. Disk and memory are estimates from their sizes.
         tags: full-size
         facts:
           Size: 12B parameters (17B in all)
           Precision: bfloat16
           Licence: FLUX.1 [dev] Non-Commercial
         needs: &full-size-needs
-          # The memory is the export's. It is asked for first, so that no download is in vain.
-          download: {download: 34GB, disk: 75GB, memory: 64GB, env: HF_TOKEN}
+          # The converted weights' disk and the export's memory are asked for here, so no download is in vain.
+          download: {download: 34GB, disk: 70GB, memory: 64GB, env: HF_TOKEN}
           run: {gpu_memory: 48GB}
         vars: {variant: dev, revision: 0ef5fff789c832c5c7f4e127f94c8b54bbcced44, steps: 28}
         links:

@@ -4,8 +4,7 @@ text: |
   Make images with Stable Diffusion XL, served over HTTP by shortfin: from a model that you export and compile
   yourself, or from AMD's prebuilt files.
 
-  You need Linux, Python 3.11 and curl; for an AMD GPU, ROCm too. Only the server needs the GPU. To try every
-  step without one, choose the miniature and the CPU.
+  Only the server needs the GPU. To try every step without one, choose "Try it on any CPU".
 
 environment: clean
 ports: [PORT]
@@ -64,7 +63,8 @@ options:
 
 selections:
   - of: {release: sdxl-export, model: sdxl-base-1.0, build: source, target: instinct}
-    needs: {export: {memory: 20GB}}
+    # 7 GB stay, and a copy of the UNet takes 5 GB during the export.
+    needs: {export: {memory: 20GB, disk: 12GB}}
     # Upstream's, from shortfin_apps/sd/examples/sdxl_flags_gfx942.txt, which is not in the wheel.
     vars: &instinct-tuning
       tuning:
@@ -102,7 +102,7 @@ steps:
     text: |
       No token is needed. SDXL's own VAE overflows in float16 and gives black images, so the weights of
       AMD's corrected one take its place, as they do in shortfin's exporter.
-    needs: {download: 14GB, disk: 30GB}
+    needs: {download: 14GB, disk: 14GB}
     run: |
       hf download stabilityai/stable-diffusion-xl-base-1.0 --local-dir model --include \
         '*/config.json' 'scheduler/*' 'tokenizer*/*' \
@@ -118,7 +118,6 @@ steps:
         - ../shared/diffusion/blank_parts.py
         - ../shared/diffusion/miniature_parts.py
       run: python make_blank_sdxl.py model
-      needs: {disk: 14GB}
       note: Blank weights at full depth, with all 70 transformer blocks of the UNet; the tokenizers are stand-ins.
 
   - id: miniature

@@ -2,28 +2,34 @@
 
 import os
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
-from guidegen.audit.record import Audit
-from guidegen.audit.status import read_audits
 from guidegen.checklist import items
-from guidegen.checklist.changes import changes_since
-from guidegen.checklist.demands import demand_on
-from guidegen.checklist.model import Checklist, Item, Package
+from guidegen.checklist.changes import changes_since, label
+from guidegen.checklist.folding import folded
+from guidegen.checklist.losses import EDIT_POLICY, dropped, over_budget
+from guidegen.checklist.model import Checklist, Item, Notice, Package
 from guidegen.checklist.policy import Policy, load_policy
 from guidegen.checklist.release import OPTION, Release, earlier_releases, require_known
 from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs, signoffs_path
-from guidegen.checklist.standing import Standing, standings_of
+from guidegen.checklist.standing import Standing, standings_in
 from guidegen.errors import Fault
+from guidegen.evidence.audits import Audit
+from guidegen.evidence.judge import Evidence, Records
 from guidegen.evidence.record import Record
-from guidegen.evidence.store import read_records
+from guidegen.plan.doubts import doubtful_pins
 from guidegen.plan.model import Plan
 from guidegen.project import Project
 
-_ORDER = ("record", "policy", "status", "full-size", "passed", "compiled", "audited", "manual")
+_ORDER = (
+    *("failed", "record", "policy", "dropped", "budget", "not-run", "status"),
+    *("full-size", "passed", "compiled", "rehearsed", "audited", "manual"),
+)
 
 
 @dataclass(frozen=True)
@@ -35,31 +41,30 @@ class Sources:
     """Of every release, as published."""
     policy: Policy
     signoffs: SignOffs
-    records: tuple[Record, ...]
-    audits: tuple[Audit, ...]
-    damaged: tuple[Fault, ...]
+    records: Sequence[Record]
+    audits: Sequence[Audit]
+    damaged: Sequence[Fault]
 
     @classmethod
-    def read(cls, project: Project, plans: Sequence[Plan], evidence: Path | None = None) -> "Sources":
-        records, damaged = read_records(evidence or project.evidence)
-        audits, damaged_audits = read_audits(evidence or project.evidence)
-        return cls(
-            root=project.root,
-            plans=tuple(plans),
-            policy=load_policy(project, plans),
-            signoffs=load_signoffs(signoffs_path(project)),
-            records=tuple(records),
-            audits=tuple(audits),
-            damaged=(*damaged, *damaged_audits),
-        )
+    def read(
+        cls, project: Project, plans: Sequence[Plan], evidence: Path | Evidence | None = None
+    ) -> "Sources":
+        known = evidence if isinstance(evidence, Evidence) else Evidence.read(evidence or project.evidence)
+        policy, signoffs = load_policy(project, plans), load_signoffs(signoffs_path(project))
+        return cls(project.root, tuple(plans), policy, signoffs, known.runs, known.audits, known.damaged)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        if isinstance(self.records, Records) and isinstance(self.audits, Records):
+            return self.records.evidence
+        return Evidence.of([*self.records, *self.audits])
 
     @property
     def newest(self) -> datetime | None:
-        moments = [*(record.finished for record in self.records), *(a.finished for a in self.audits)]
-        return max(moments, default=None)
+        return self.evidence.newest
 
     def standings(self, release: Release) -> list[Standing]:
-        return standings_of(release.plans, self.records, self.audits, self.policy, release.offered)
+        return standings_in(self.evidence, release.plans, self.policy, release.offered)
 
 
 def build_checklist(
@@ -81,34 +86,56 @@ def build_checklist(
     }
     # With no evidence there is nothing to grow old, so any moment will do.
     moment = as_of or datetime.fromtimestamp(0, UTC)
-    lines = [line for s in standings if (line := items.plan_item(s, policy, commands, moment))]
-    lines += [
-        items.manual_item(item, fingerprints[item.id], sources.signoffs.signoffs, commands, now)
-        for item in policy.manual
-        if item.id in fingerprints
-    ]
     waivers = [waiver for waiver in sources.signoffs.waivers if waiver.release == release.name]
+    changes = changes_since(standings, _earlier(sources, release, previous), policy)
+    of_plans = [
+        (item, standing)
+        for standing in standings
+        for item_for in (items.plan_item, items.rehearsal_item)
+        if (item := item_for(standing, policy, commands, moment))
+    ]
+    lines = [
+        *folded(of_plans, commands, {name for waiver in waivers for name in waiver.waives}),
+        *dropped(release, sources.plans, previous, policy, sources.evidence),
+        *over_budget(changes),
+        *(
+            items.manual_item(item, fingerprints[item.id], sources.signoffs.signoffs, commands, now)
+            for item in policy.manual
+            if item.id in fingerprints
+        ),
+    ]
     lines = [*_unwaivable(sources, release), *(items.waived(line, waivers, as_of) for line in lines)]
     return Checklist(
         release=release,
         as_of=as_of,
-        items=tuple(sorted(lines, key=lambda line: _ORDER.index(line.kind))),
+        # A failure that the recipe declares comes after those that are news.
+        items=tuple(sorted(lines, key=lambda i: (_ORDER.index(i.section), i.failed and not i.report))),
         packages=tuple(_packages(release, standings)),
         standings=tuple(standings),
-        changes=changes_since(standings, _earlier(sources, release, previous)),
+        changes=changes,
         fingerprints=fingerprints,
-        notes=tuple(items.idle_waivers(lines, waivers)),
+        notes=(*doubtful_pins(release.plans), *items.idle_waivers(lines, waivers)),
+        notices=_notices(standings),
     )
+
+
+def _notices(standings: Sequence[Standing]) -> tuple[Notice, ...]:
+    plans = defaultdict(list)
+    for result in (result for s in standings for result in (s.result, s.rehearsal) if result):
+        for step, ran in zip(result.plan.steps, result.steps, strict=False):
+            for text in ran.notices:
+                plans[step.id, text].append(label(result.plan))
+    return tuple(Notice(step, text, tuple(dict.fromkeys(names))) for (step, text), names in plans.items())
 
 
 def _unwaivable(sources: Sources, release: Release) -> Iterator[Item]:
     for fault in sources.damaged:  # it may be the record of a failure
         path = os.path.relpath(fault.place.file, sources.root) if fault.place else ""
         yield Item(path, "record", path, False, fault.message, shlex.join(["git", "restore", "--", path]))
-    if not any(demand_on(plan, sources.policy) for plan in release.plans):
+    if not any(r.covers(plan) for r in sources.policy.require for plan in release.plans):
         detail = "no requirement covers any of its plans, so nothing shows that it works"
         title = f"The policy for {release.name}"
-        yield Item("policy", "policy", title, False, detail, '"$EDITOR" recipes/shared/policy.yaml')
+        yield Item("policy", "policy", title, False, detail, EDIT_POLICY)
 
 
 def _earlier(sources: Sources, release: Release, previous: str | None) -> dict[str, list[Standing]]:
@@ -129,7 +156,7 @@ def _earlier(sources: Sources, release: Release, previous: str | None) -> dict[s
 
 
 def _packages(release: Release, standings: Sequence[Standing]) -> Iterator[Package]:
-    runs = [record for standing in standings for record in standing.result.records]
+    runs = [run for s in standings for result in (s.result, s.rehearsal) if result for run in result.records]
     installed = {name for run in runs for name in run.versions}
     names = [name for plan in release.plans for name in plan.pins]
     for name in dict.fromkeys([*names, *(name for name in release.offered if name in installed)]):

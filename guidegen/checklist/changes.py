@@ -1,15 +1,19 @@
 """What changed since the previous release, for the release notes."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from guidegen.checklist.policy import Policy
 from guidegen.checklist.release import OPTION
 from guidegen.checklist.standing import Standing
-from guidegen.plan.model import Plan, Step
+from guidegen.evidence.history import FAILING
+from guidegen.evidence.measurements import Trend, trends
+from guidegen.evidence.status import Result
+from guidegen.evidence.wording import status_word
+from guidegen.plan.diff import step_diffs
+from guidegen.plan.model import Plan
 
-_FAILING = ("failed", "known-failure")
 Key = tuple[str, frozenset[tuple[str, str]]]
 
 
@@ -36,6 +40,29 @@ class Edit:
 
 
 @dataclass(frozen=True)
+class Measured:
+    """A measurement that has moved by more than noise, or is over its budget."""
+
+    id: str
+    """What a waiver calls it."""
+    plan: str
+    since: str
+    rehearsal: bool
+    step: str
+    name: str
+    title: str
+    unit: str
+    was: float
+    now: float
+    words: str
+    worse: bool
+    host: str
+    over: float | None
+    """The budget that it is over, as a share."""
+    blocks: bool
+
+
+@dataclass(frozen=True)
 class Changes:
     since: tuple[str, ...] = ()
     """The releases compared with, the nearest first."""
@@ -44,6 +71,13 @@ class Changes:
     commands: tuple[Edit, ...] = ()
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
+    measurements: tuple[Measured, ...] = ()
+    compared: int = 0
+    """How many plans' runs or rehearsals got as far as in the earlier release, or failed on the way."""
+    uncompared: int = 0
+    """How many other plans both releases offer. Nothing is known of whether these newly fail."""
+    figures: int = 0
+    """How many measurements both releases have, from the same kind of host."""
 
 
 def _key(plan: Plan) -> Key:
@@ -61,7 +95,9 @@ def label(plan: Plan) -> str:
     return " ".join([plan.recipe, *choices(plan, without=[OPTION])])
 
 
-def changes_since(standings: Sequence[Standing], earlier: Mapping[str, Sequence[Standing]]) -> Changes:
+def changes_since(
+    standings: Sequence[Standing], earlier: Mapping[str, Sequence[Standing]], policy: Policy | None = None
+) -> Changes:
     """Compare each plan with the first `earlier` release that offers it: not every one has every flow."""
     if not earlier:
         return Changes()
@@ -72,50 +108,80 @@ def changes_since(standings: Sequence[Standing], earlier: Mapping[str, Sequence[
     pairs = [(*before[_key(new.plan)], new) for new in standings if _key(new.plan) in before]
     edits = defaultdict(list)
     for since, old, new in pairs:
-        for step, diff in _diffs(old.plan, new.plan):
-            edits[step, since, diff].append(label(new.plan))
+        for step, diff in step_diffs(old.plan, new.plan):
+            edits[step.id, since, diff].append(label(new.plan))
     nearest, offered = next(iter(earlier)), {_key(new.plan) for new in standings}
     used = {nearest, *(since for since, _, _ in pairs)}
+    results = [(since, *pair) for since, old, new in pairs for pair in _like_with_like(old, new)]
+    compared = {_key(new.plan) for _, old, new in results if _comparable(old, new)}
+    figures = [(since, trend) for since, old, new in pairs for trend in trends([old.status, new.status])]
+    measured = (_measured(since, trend, policy or Policy(format=1)) for since, trend in figures)
     return Changes(
         since=tuple(name for name in earlier if name in used),
         newly_failing=tuple(
             _turn(since, old, new, failure=new)
-            for since, old, new in pairs
-            if new.result.status in _FAILING and old.result.status not in _FAILING
+            for since, old, new in results
+            if new.status in FAILING and old.status not in FAILING
         ),
-        fixed=tuple(_turn(since, old, new, failure=old) for since, old, new in pairs if _fixed(old, new)),
+        fixed=tuple(_turn(since, old, new, failure=old) for since, old, new in results if _fixed(old, new)),
+        measurements=tuple(sorted(filter(None, measured), key=lambda m: (not m.blocks, not m.worse))),
+        compared=len(compared),
+        uncompared=len(pairs) - len(compared),
+        figures=len(figures),
         commands=tuple(Edit(step, since, tuple(plans), diff) for (step, since, diff), plans in edits.items()),
         added=tuple(label(new.plan) for new in standings if _key(new.plan) not in before),
         removed=tuple(label(old.plan) for old in earlier[nearest] if _key(old.plan) not in offered),
     )
 
 
-def _turn(since: str, old: Standing, new: Standing, failure: Standing) -> Turn:
-    return Turn(label(new.plan), since, old.result.status, new.result.status, failure.result.reason)
+def _like_with_like(old: Standing, new: Standing) -> Iterator[tuple[Result, Result]]:
+    yield old.result, new.result
+    if new.rehearsal:
+        yield old.rehearsal or Result(new.rehearsal.plan, "unverified"), new.rehearsal
 
 
-def _fixed(old: Standing, new: Standing) -> bool:
+def _held(result: Result) -> set[str]:
+    return {step.id for step, ran in zip(result.plan.steps, result.steps, strict=False) if ran.held}
+
+
+def _comparable(old: Result, new: Result) -> bool:
+    """An install that went through in both says nothing of the plan."""
+    if new.status in (*FAILING, "passed"):
+        return bool(old.current)
+    return old.reach == new.reach == "compiled"
+
+
+def _turn(since: str, old: Result, new: Result, failure: Result) -> Turn:
+    return Turn(label(new.plan), since, status_word(old), status_word(new), failure.reason)
+
+
+def _fixed(old: Result, new: Result) -> bool:
     """A run that stopped short of the step which used to fail has fixed nothing."""
-    if old.result.status not in _FAILING or new.result.status not in ("passed", "partial"):
+    if old.status not in FAILING or new.status not in ("passed", "partial"):
         return False
-    failed = {step.id for step in old.result.steps if step.status == "failed"}
-    held = {step.id for step in new.result.steps if step.status in ("passed", "reused")}
-    return new.result.status == "passed" or bool(failed & held)
+    return new.status == "passed" or any(s.status == "failed" and s.id in _held(new) for s in old.steps)
 
 
-def _diffs(old: Plan, new: Plan) -> Iterator[tuple[str, str]]:
-    was, now = ({step.id: step for step in plan.steps} for plan in (old, new))
-    for name in now | was:
-        # The first two lines would name files.
-        diff = list(difflib.unified_diff(_lines(was.get(name)), _lines(now.get(name)), n=1, lineterm=""))[2:]
-        lines = ["..." if line.startswith("@@") else line for line in diff[1:]]
-        if name in was and name in now:
-            before = {file.name: file.text for file in was[name].files}
-            changed = [f.name for f in now[name].files if before.get(f.name, f.text) != f.text]
-            lines += [f"! the file {file} has changed" for file in changed]
-        if lines:
-            yield name, "\n".join(lines)
-
-
-def _lines(step: Step | None) -> list[str]:
-    return [*(f"# download {file.name}" for file in step.files), *step.commands.split("\n")] if step else []
+def _measured(since: str, trend: Trend, policy: Policy) -> Measured | None:
+    plan, quantity = trend.points[-1][0], trend.quantity
+    budget = policy.budget_for(trend) if trend.worse else None
+    over = budget if budget and trend.exceeds(budget.worse_by) else None
+    if not (over or trend.notable):
+        return None
+    return Measured(
+        id="_".join([plan.slug, *["rehearsal"] * trend.rehearsal, trend.step.id, quantity.name]),
+        plan=label(plan),
+        since=since,
+        rehearsal=trend.rehearsal,
+        step=trend.step.id,
+        name=quantity.name,
+        title=quantity.title,
+        unit=quantity.unit,
+        was=trend.was,
+        now=trend.now,
+        words=trend.words,
+        worse=trend.worse,
+        host=trend.host.summary,
+        over=over.worse_by if over else None,
+        blocks=bool(over and (quantity.unit == "bytes" if over.blocks is None else over.blocks)),
+    )

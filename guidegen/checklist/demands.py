@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from guidegen.checklist.policy import LEVELS, Level, Policy
 from guidegen.checklist.standing import Standing
 from guidegen.evidence.record import Record
-from guidegen.evidence.status import judge
-from guidegen.host.fit import suitable_gpus
+from guidegen.evidence.status import Result
+from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Candidate, Plan
 
 # The clocks of two hosts may differ by this much. Past it, a date is wrong, and would never grow old.
@@ -30,9 +30,10 @@ class Verdict:
     record: str | None = None
 
 
-def demand_on(plan: Plan, policy: Policy) -> Demand | None:
-    """The strictest of all the requirements that cover the plan."""
-    if not (covering := [requirement for requirement in policy.require if requirement.covers(plan)]):
+def demand_on(plan: Plan, policy: Policy, *, rehearsal: bool = False) -> Demand | None:
+    """The strictest of the requirements that cover the plan: of the level `rehearsed`, or of the others."""
+    covering = [r for r in policy.require if (r.level == "rehearsed") == rehearsal and r.covers(plan)]
+    if not covering:
         return None
     level = max((requirement.level for requirement in covering), key=LEVELS.index)
     seconds = min(requirement.max_age or policy.max_age for requirement in covering)
@@ -44,29 +45,48 @@ def demand_on(plan: Plan, policy: Policy) -> Demand | None:
 
 
 def status_words(standing: Standing) -> str:
-    result = standing.result
-    if standing.set_aside and not standing.current:
-        return f"its run does not count: it {standing.set_aside}"
+    return result_words(standing.result)
+
+
+def result_words(result: Result) -> str:
+    done = "been rehearsed" if result.plan.rehearses else "run"
     if result.status == "unverified":
-        return "it has not run"
-    if result.status == "stale" and standing.plan.candidate != Candidate():
-        return "stale: it has not run with this candidate's commands, pins and wheels"
-    return f"{result.status}: {result.reason}"
+        return result.reason or f"it has not {done}"
+    if result.status == "stale" and result.plan.candidate != Candidate():
+        return f"stale: it has not {done} with this candidate's commands, pins and wheels"
+    return f"{status_word(result)}: {result.reason}"
 
 
 def weigh(standing: Standing, demand: Demand, now: datetime) -> Verdict:
-    result = standing.result
-    if result.status == "failed" or (result.status == "known-failure" and not demand.allow_known_failure):
-        return Verdict(False, status_words(standing), result.record.id if result.record else None)
-    verdicts = [_weigh_run(standing.plan, record, demand, now) for record in _unrefuted(standing)]
-    if demand.level == "audited":
-        return next((verdict for verdict in verdicts if verdict.met), _weigh_audit(standing, demand, now))
-    if not verdicts:
-        return Verdict(False, status_words(standing))
-    deciding = standing.current.id if standing.current else None
+    if demand.level == "rehearsed":
+        return _weigh_rehearsal(standing, demand, now)
+    verdict = _weigh_runs(standing.result, demand, now)
+    if demand.level != "audited" or verdict.met or _refused(standing.result, demand):
+        return verdict
+    return _weigh_audit(standing, demand, now)
+
+
+def _refused(result: Result, demand: Demand) -> bool:
+    return result.status == "failed" or (result.status == "known-failure" and not demand.allow_known_failure)
+
+
+def _weigh_runs(result: Result, demand: Demand, now: datetime) -> Verdict:
+    deciding = result.current.id if result.current else None
+    verdicts = [_weigh_run(run, record, demand, now) for run, record in _unrefuted(result)]
+    if _refused(result, demand) or not verdicts:
+        return Verdict(False, result_words(result), deciding)
     return min(
         verdicts, key=lambda verdict: (not verdict.met, not verdict.met and verdict.record != deciding)
     )
+
+
+def _weigh_rehearsal(standing: Standing, demand: Demand, now: datetime) -> Verdict:
+    """A real run that got as far shows all that a rehearsal would."""
+    plan, real = standing.plan, _weigh_runs(standing.result, demand, now)
+    if not plan.rehearsal:
+        return real if real.met else Verdict(False, "it can't be rehearsed: none of its steps has 'rehearse'")
+    own = _weigh_runs(standing.rehearsal or Result(plan.rehearsal, "unverified"), demand, now)
+    return real if real.met and not own.met else own
 
 
 def audit_words(standing: Standing) -> str:
@@ -85,41 +105,38 @@ def _weigh_audit(standing: Standing, demand: Demand, now: datetime) -> Verdict:
     return Verdict(standing.audited.status in accepted, audit_words(standing), audit.id if audit else None)
 
 
-def _unrefuted(standing: Standing) -> Iterator[Record]:
-    """The records that no later run on the same kind of host has contradicted.
+def _unrefuted(result: Result) -> Iterator[tuple[Result, Record]]:
+    """The runs that no later one on the same kind of host has contradicted.
 
     So a quick rerun that reuses the install does not undo the fresh run before it.
     """
     refuted = set()
-    for record in standing.counted:
-        if record.hosts[-1].kind not in refuted:
-            if judge(standing.plan, record.steps, record.findings)[0] == "failed":
-                refuted.add(record.hosts[-1].kind)
-            else:
-                yield record
+    for run, record in zip(result.each, result.counted, strict=True):
+        if run.status == "failed":
+            refuted.add(record.hosts[-1].kind)
+        elif record.hosts[-1].kind not in refuted:
+            yield run, record
 
 
-def _weigh_run(plan: Plan, record: Record, demand: Demand, now: datetime) -> Verdict:
-    status, reason = judge(plan, record.steps, record.findings)
-    ran = [step for step in record.steps if step.status != "skipped"]
-    compiled = status == "partial" and all(step.stage == "run" for step in record.steps[len(ran) :])
+def _weigh_run(run: Result, record: Record, demand: Demand, now: datetime) -> Verdict:
+    compiled = run.status == "partial" and run.reach == "compiled"
     far_enough = (
-        status == "passed"
-        or (status == "known-failure" and demand.allow_known_failure)
-        or (compiled and demand.level == "compiled")
+        run.status == "passed"
+        or (run.status == "known-failure" and demand.allow_known_failure)
+        or (compiled and demand.level in ("compiled", "rehearsed"))
     )
-    host = record.hosts[-1]
     if not far_enough:
-        why = f"{status}: {reason}"
-    elif status == "passed" and len(suitable_gpus(plan.needs, host)) < plan.needs.gpu_count:
-        why = f"its record names a host without the GPUs that the plan needs: {host.summary}"
-    elif demand.level == "full-size" and any(s.stage == "install" and s.status == "reused" for s in ran):
+        why = result_words(run)
+    elif demand.level == "full-size" and any(
+        s.stage == "install" and s.status == "reused" for s in run.steps
+    ):
         why = "its run reused an earlier install"
     elif old := _too_old(record.finished, demand, now):
-        why = f"its run {old}"
+        why = f"its {'rehearsal' if run.plan.rehearses else 'run'} {old}"
     else:
-        done = "compiled" if status == "partial" else status
-        return Verdict(True, f"{done} on {record.finished:%Y-%m-%d}, on {host.summary}", record.id)
+        done = "compiled" if compiled and not run.plan.rehearses else status_word(run)
+        where = f"{done} on {record.finished:%Y-%m-%d}, on {record.hosts[-1].summary}"
+        return Verdict(True, "; ".join([where, *(note.rstrip(".") for note in run.plan.notes)]), record.id)
     return Verdict(False, why, record.id)
 
 

@@ -4,17 +4,22 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import reduce
+from pathlib import Path
 
-from guidegen.checklist.demands import CLOCK_SLACK, audit_words, demand_on, status_words, weigh
+from guidegen.checklist.demands import CLOCK_SLACK, Verdict, audit_words, demand_on, result_words, weigh
 from guidegen.checklist.model import Item, Kind
 from guidegen.checklist.policy import Manual, Policy
 from guidegen.checklist.release import Release
 from guidegen.checklist.signoffs import SignOff, Waiver
 from guidegen.checklist.standing import Standing
 from guidegen.errors import near_miss
-from guidegen.plan.model import Plan
-from guidegen.recipe.units import format_size
-from guidegen.run.settings import Settings
+from guidegen.evidence.history import FAILING
+from guidegen.evidence.status import Result
+from guidegen.plan.model import Plan, Step
+from guidegen.plan.request import Request
+from guidegen.recipe.checks import Needs
+from guidegen.recipe.units import DEFAULT_MAX_DOWNLOAD, format_size, parse_size
 
 
 @dataclass(frozen=True)
@@ -25,62 +30,122 @@ class Commands:
     evidence: tuple[str, ...] = ()
     """The arguments that name the evidence folder, if it is not the project's."""
 
+    @property
+    def request(self) -> Request:
+        """What every command has: the candidate, and the evidence folder."""
+        folder = Path(self.evidence[-1]) if self.evidence else None
+        return Request(pins=self.release.candidate.pins, wheels=self.release.wheels, evidence=folder)
+
     def run(self, plan: Plan, kind: Kind, *, download: bool = True) -> str:
-        words = ["guidegen", "audit" if kind == "audited" else "verify", *plan.arguments]
-        words += [*self.release.arguments, *self.evidence]
-        words += {"full-size": ["--fresh", "--strict"], "passed": ["--strict"]}.get(kind, [])
-        largest = max((step.needs.download for step in plan.steps if step.needs), default=0)
-        if download and largest > Settings.max_download and kind != "audited":
-            words += ["--max-download", f"{-(-largest // 10**9)}GB"]
-        return shlex.join(words)
+        """Given a rehearsal, the command rehearses."""
+        if kind == "audited":
+            return shlex.join(["guidegen", "audit", *self.request.arguments(plan)])
+        request = replace(
+            self.request,
+            fresh=kind == "full-size",
+            strict=kind in ("full-size", "passed"),
+            rehearse=bool(plan.rehearses),
+            max_download=large_download(plan) if download else "",
+        )
+        return shlex.join(["guidegen", "verify", *request.arguments(plan)])
+
+    def report(self, plan: Plan) -> str:
+        request = replace(self.request, rehearse=bool(plan.rehearses))
+        return shlex.join(["guidegen", "report", *request.arguments(plan), "-o", f"report-{plan.slug}"])
 
     def sign(self, item: Manual) -> str:
-        words = ["guidegen", "checklist", "--release", self.release.name, *self.release.arguments]
-        return shlex.join([*words, *self.evidence, "--sign", item.id]) + ' --by "$(git config user.name)"'
+        words = ["guidegen", "checklist", "--release", self.release.name, *self.request.arguments()]
+        return shlex.join([*words, "--sign", item.id]) + ' --by "$(git config user.name)"'
+
+
+def large_download(plan: Plan) -> str:
+    """The `--max-download` that the plan takes, if the default won't do."""
+    largest = max((step.needs.download for step in plan.steps if step.needs), default=0)
+    return f"{-(-largest // 10**9)}GB" if largest > parse_size(DEFAULT_MAX_DOWNLOAD) else ""
 
 
 def plan_item(standing: Standing, policy: Policy, commands: Commands, now: datetime) -> Item | None:
-    """The line for one plan, if the policy has anything to say of it."""
-    plan, demand = standing.plan, demand_on(standing.plan, policy)
+    """The line for one plan's real runs, if the policy has anything to say of them."""
+    plan, result, demand = standing.plan, standing.result, demand_on(standing.plan, policy)
     kind: Kind = demand.level if demand else "status"
     verdict = weigh(standing, demand, now) if demand else None
-    status = standing.result.status
-    if verdict and not verdict.met and not (kind == "audited" and status in ("failed", "known-failure")):
-        needs = _needs(plan, kind)
-        command = commands.run(plan, kind)
-        return Item(plan.slug, kind, plan.name, False, verdict.detail, command, needs, verdict.record)
-    if status in policy.blocking or (verdict and not verdict.met):
-        record = standing.result.record
-        # Only the kind of host that failed can take the failure back.
-        needs = f"a host like {record.hosts[-1].summary}" if record and standing.current else ""
-        # A failure must be run again as far as it got; a stale record is replaced by any run.
-        command = commands.run(plan, "status", download=bool(standing.current))
+    unmet, item = bool(verdict and not verdict.met), None
+    if verdict and unmet and not (kind == "audited" and result.status in FAILING):
+        item = _open_item(result, kind, verdict, commands)
+    elif unmet or result.status in policy.blocking:
+        record = result.record.id if result.record else None
+        item = _open_item(result, "status", Verdict(False, result_words(result), record), commands)
+    elif verdict:
+        item = Item(plan.slug, kind, plan.name, True, verdict.detail, record=verdict.record)
+    # What an audit found says more than that the plan has yet to run, and less than a run's failure.
+    found = standing.audited.status == "failed" and result.status != "passed" and not (item and item.failed)
+    if found and (audit := standing.audit):
+        line = Item(plan.slug, "audited", plan.name, False, audit_words(standing), record=audit.id)
+        return replace(line, command=commands.run(plan, "audited"), failed=True, finding=audit.findings[0])
+    return item
+
+
+def rehearsal_item(standing: Standing, policy: Policy, commands: Commands, now: datetime) -> Item | None:
+    """The line for one plan's rehearsal. One that failed blocks under any policy."""
+    plan, demand = standing.plan, demand_on(standing.plan, policy, rehearsal=True)
+    result = standing.rehearsal or Result(plan.rehearsal or plan, "unverified")
+    if result.status == "failed" and result.record:
+        verdict = Verdict(False, result_words(result), result.record.id)
+    elif demand:
+        verdict = weigh(standing, demand, now)
+    else:
+        return None
+    if verdict.met:
         return Item(
-            plan.slug,
-            "status",
-            plan.name,
-            False,
-            status_words(standing),
-            command,
-            needs,
-            record.id if record else None,
+            item_id(plan, rehearsal=True), "rehearsed", plan.name, True, verdict.detail, record=verdict.record
         )
-    if (audit := standing.audit) and standing.audited.status == "failed" and status != "passed":
-        command = commands.run(plan, "audited")
-        return Item(plan.slug, "audited", plan.name, False, audit_words(standing), command, "", audit.id)
-    return Item(plan.slug, kind, plan.name, True, verdict.detail, record=verdict.record) if verdict else None
+    return replace(_open_item(result, "rehearsed", verdict, commands), id=item_id(plan, rehearsal=True))
 
 
-def _needs(plan: Plan, kind: Kind) -> str:
-    if kind == "audited":
+def item_id(plan: Plan, *, rehearsal: bool) -> str:
+    return plan.slug + "_rehearsal" * rehearsal
+
+
+def _open_item(result: Result, kind: Kind, verdict: Verdict, commands: Commands) -> Item:
+    plan, failure = result.plan, result.current if result.status in FAILING else None
+    # A failure must be run again as far as it got; a stale record is replaced by any run.
+    command = commands.run(plan, kind, download=kind != "status" or bool(result.current))
+    item = Item(
+        plan.slug, kind, plan.name, False, verdict.detail, command, needs_of(plan, kind), verdict.record
+    )
+    if not failure:
+        return item
+    finding = next(iter(failure.findings), None)
+    if finding and finding.message not in item.detail:
+        item = replace(item, detail=f"{item.detail}; {finding.kind}: {finding.message}")
+    # Only the kind of host that failed can take the failure back.
+    needs = ", ".join([f"a host like {failure.hosts[-1].summary}", *_besides_hardware(plan.steps)])
+    report = commands.report(plan) if finding and result.status == "failed" else ""
+    return replace(item, needs=needs, failed=True, finding=finding, report=report)
+
+
+def needs_of(plan: Plan, kind: Kind) -> str:
+    """What a host must have to take the plan as far as `kind` asks."""
+    if kind in ("audited", "status"):
         return ""
-    needs, words = plan.needs, []
-    if needs.gpu_count and kind != "compiled":
+    steps = [step for step in plan.steps if step.stage != "run" or kind not in ("compiled", "rehearsed")]
+    needs, words = _together(steps), []
+    if needs.gpu_count:
         memory = f" with {format_size(needs.gpu_memory)}" if needs.gpu_memory else ""
         words.append(f"{needs.gpu_count} x {needs.gpu or 'any'} GPU{memory}")
-    if needs.memory and kind != "compiled":
+    if needs.memory:
         words.append(f"{format_size(needs.memory)} of memory")
-    return ", ".join([*words, *needs.env])
+    return ", ".join([*words, *_besides_hardware(steps)])
+
+
+def _together(steps: Sequence[Step]) -> Needs:
+    return reduce(Needs.__or__, (step.needs for step in steps if step.needs), Needs())
+
+
+def _besides_hardware(steps: Sequence[Step]) -> list[str]:
+    needs, disk = _together(steps), sum(step.needs.disk for step in steps if step.needs)
+    programs = (f"the program {name}" for name in needs.commands)
+    return [*([f"{format_size(disk)} of disk"] if disk else []), *programs, *needs.env]
 
 
 def manual_item(
@@ -121,6 +186,7 @@ def waived(item: Item, waivers: Sequence[Waiver], now: datetime | None) -> Item:
 
 
 def idle_waivers(items: Sequence[Item], waivers: Sequence[Waiver]) -> Iterator[str]:
+    items = [*items, *(folded for item in items for folded in item.plans)]
     open_ids = [item.id for item in items if not item.done]
     for name in dict.fromkeys(name for waiver in waivers for name in waiver.waives):
         if name not in open_ids:

@@ -13,6 +13,7 @@ from guidegen.checklist.model import Checklist
 from guidegen.checklist.release import OPTION
 from guidegen.checklist.standing import Standing
 from guidegen.evidence.status import Result
+from guidegen.evidence.wording import status_word
 
 Link = Callable[[Result], str]
 _COLUMN = "target"
@@ -73,6 +74,7 @@ def as_markdown(checklist: Checklist, *, link: Link | None = None, dated_by_evid
         changes=checklist.changes,
         rows=rows,
         targets=list(dict.fromkeys(target for row in rows for target in row.cells)),
+        status_word=status_word,
         link=link or (lambda result: ""),
         dated_by_evidence=dated_by_evidence,
     )

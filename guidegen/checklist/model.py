@@ -6,12 +6,15 @@ from datetime import datetime
 from typing import Any, Literal
 
 from guidegen.checklist.changes import Changes
+from guidegen.checklist.policy import Level
 from guidegen.checklist.release import Release
 from guidegen.checklist.signoffs import Waiver
 from guidegen.checklist.standing import Standing
+from guidegen.findings.model import Finding
 
-Kind = Literal["record", "policy", "full-size", "passed", "compiled", "audited", "status", "manual"]
-"""A damaged record, a release that the policy misses, a level, a status that blocks, or a manual item."""
+Kind = Level | Literal["record", "policy", "status", "dropped", "budget", "not-run", "manual"]
+"""A level; a damaged record; a release that the policy misses; a status that blocks; a plan that is no longer
+offered; a measurement that got worse; plans that merely have not run; or a manual item."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,29 @@ class Item:
     record: str | None = None
     waiver: Waiver | None = None
     """One that holds today."""
+    failed: bool = False
+    """A run, a rehearsal or an audit failed."""
+    finding: Finding | None = None
+    """The first of that failure."""
+    report: str = ""
+    """The command that writes its bug report."""
+    plans: tuple["Item", ...] = ()
+    """The items that are folded into this one."""
+
+    @property
+    def section(self) -> str:
+        return "failed" if self.failed else self.kind
 
     @property
     def blocks(self) -> bool:
         return not self.done and not self.waiver
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"waiver": self.waiver.model_dump(mode="json") if self.waiver else None}
+        return asdict(self) | {
+            "waiver": self.waiver.model_dump(mode="json") if self.waiver else None,
+            "finding": self.finding.model_dump() if self.finding else None,
+            "plans": [item.as_json() for item in self.plans],
+        }
 
 
 @dataclass(frozen=True)
@@ -48,6 +67,15 @@ class Package:
     installed: tuple[str, ...]
     """As the runs that count found it."""
     source: Literal["index", "local folder", "candidate's folder"]
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A deprecation warning of a step that held, and every plan that gave it."""
+
+    step: str
+    text: str
+    plans: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -62,6 +90,7 @@ class Checklist:
     fingerprints: Mapping[str, str]
     """What a sign-off must hold today, by the id of its manual item."""
     notes: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
     @property
     def blockers(self) -> tuple[Item, ...]:
@@ -86,8 +115,9 @@ class Checklist:
             "done": [item.as_json() for item in self.items if item.done],
             "versions": [asdict(package) for package in self.packages],
             "results": [
-                standing.result.as_json() | {"audit": standing.audited.status} for standing in self.standings
+                standing.status.as_json() | {"audit": standing.audited.status} for standing in self.standings
             ],
             "changes": asdict(self.changes),
             "notes": list(self.notes),
+            "notices": [asdict(notice) for notice in self.notices],
         }

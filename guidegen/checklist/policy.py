@@ -1,21 +1,36 @@
 """The policy: what a release must show before it ships."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from typing import Literal
+from itertools import chain
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, WithJsonSchema
 
+from guidegen.checklist.release import release_names
+from guidegen.checklist.signoffs import Words
 from guidegen.errors import BadInput, Fault, near_miss
+from guidegen.evidence.measurements import Trend, quantities
 from guidegen.plan.model import Plan
+from guidegen.plan.selections import chosen
 from guidegen.project import Project, yaml_file
 from guidegen.recipe.document import Document, load_document
-from guidegen.recipe.fields import Duration, Format, Many, Name, Scalar, Strict
-from guidegen.recipe.schema import Condition
+from guidegen.recipe.fields import Duration, Format, Many, Name, Scalar, Stage, Strict
+from guidegen.recipe.step import Condition, Conditional
 
-Level = Literal["audited", "compiled", "passed", "full-size"]
-LEVELS: tuple[Level, ...] = ("audited", "compiled", "passed", "full-size")
-"""From the weakest to the strictest."""
+Level = Literal["audited", "rehearsed", "compiled", "passed", "full-size"]
+LEVELS: tuple[Level, ...] = ("audited", "rehearsed", "compiled", "passed", "full-size")
+"""From the weakest to the strictest. `rehearsed` is asked for beside the others, on a line of its own."""
+
+
+def _share(value: Any) -> float:
+    if not (match := re.fullmatch(r"(\d{1,6}(?:\.\d{1,6})?) ?%", str(value))):
+        raise ValueError(f"'{value}' is not a percentage; write it like 10%")
+    return float(match[1]) / 100
+
+
+Share = Annotated[float, BeforeValidator(_share), WithJsonSchema({"type": "string", "examples": ["10%"]})]
 
 
 def _names(plan: Plan, key: str) -> set[str]:
@@ -25,19 +40,14 @@ def _names(plan: Plan, key: str) -> set[str]:
     return {plan.recipe} if key == "recipe" else set()
 
 
-def _holds(condition: Condition, plan: Plan) -> bool:
-    return all(not _names(plan, key).isdisjoint(wanted) for key, wanted in condition.items())
-
-
-class Scoped(Strict):
+class Scoped(Conditional):
     when: Many[Condition] = ()
     """Only these plans: by `recipe`, and by each option's values or tags. A list means any."""
     unless: Many[Condition] = ()
     """Not these plans; written like `when`."""
 
     def covers(self, plan: Plan) -> bool:
-        chosen = not self.when or any(_holds(condition, plan) for condition in self.when)
-        return chosen and not any(_holds(condition, plan) for condition in self.unless)
+        return chosen(self, lambda key: _names(plan, key))
 
 
 class Requirement(Scoped):
@@ -65,6 +75,38 @@ class Manual(Scoped):
     """Not asked of a release candidate."""
 
 
+class Budget(Scoped):
+    """How much worse than in the previous release a measurement may get."""
+
+    measure: Many[Name] = Field(min_length=1)
+    """`output_bytes`, `peak_memory`, `cpu_seconds`, `seconds`, or a name under a step's `measure`."""
+    worse_by: Share
+    """Such as `10%`."""
+    step: Many[Name] = ()
+    """Only the steps with these ids."""
+    stage: Many[Stage] = ()
+    """Only the steps of these stages."""
+    blocks: bool | None = None
+    """Whether going over it blocks the release. By default sizes and memory do, and the rest only informs."""
+
+    def limits(self, trend: Trend) -> bool:
+        return (
+            trend.quantity.name in self.measure
+            and trend.step.id in (self.step or [trend.step.id])
+            and trend.step.stage in (self.stage or [trend.step.stage])
+            and self.covers(trend.points[-1][0])
+        )
+
+
+class Retirement(Scoped):
+    """Plans that are dropped on purpose. `when` and `unless` choose among the previous release's plans."""
+
+    release: Words
+    """The release that no longer offers them."""
+    reason: Words
+    """Why, and what their readers should do."""
+
+
 class Policy(Strict):
     """`recipes/shared/policy.yaml`."""
 
@@ -80,6 +122,19 @@ class Policy(Strict):
     """The requirements. By default every plan must pass, and at full size unless it is a stand-in."""
     manual: tuple[Manual, ...] = ()
     """The items to sign off."""
+    budgets: tuple[Budget, ...] = ()
+    """The last that fits a measurement decides. Where none does: 10% for sizes, and 25% for peak memory."""
+    retired: tuple[Retirement, ...] = ()
+    """Any other plan that the previous release offered, and this one does not, is a blocker."""
+
+    def budget_for(self, trend: Trend) -> Budget | None:
+        # What is installed or downloaded grows for others' reasons, so only a policy's own budget limits it.
+        built = {"stage": ["export", "compile", "run"]}
+        defaults = (
+            Budget.model_validate({"measure": name, "worse_by": share, **built})
+            for name, share in (("output_bytes", "10%"), ("peak_memory", "25%"))
+        )
+        return next((b for b in chain(reversed(self.budgets), defaults) if b.limits(trend)), None)
 
 
 def load_policy(project: Project, plans: Sequence[Plan]) -> Policy:
@@ -87,7 +142,11 @@ def load_policy(project: Project, plans: Sequence[Plan]) -> Policy:
     if not (path := yaml_file(project.shared / "policy")):
         return Policy(format=1)
     policy, document = load_document(path, Policy)
-    if faults := [*_scope_faults(policy, document, plans), *_id_faults(policy, document)]:
+    checks = (_scope_faults, _budget_faults, _retirement_faults)
+    if faults := [
+        *(f for check in checks for f in check(policy, document, plans)),
+        *_id_faults(policy, document),
+    ]:
         raise BadInput(*faults)
     return policy
 
@@ -99,9 +158,27 @@ def _id_faults(policy: Policy, document: Document) -> Iterator[Fault]:
             yield document.fault(f"duplicate item id '{name}'", "manual", index, "id")
 
 
+def _budget_faults(policy: Policy, document: Document, plans: Sequence[Plan]) -> Iterator[Fault]:
+    for index, budget in enumerate(policy.budgets):
+        steps = [step for plan in plans if budget.covers(plan) for step in plan.steps]
+        known = {"step": {s.id for s in steps}, "measure": {q.name for s in steps for q in quantities(s)}}
+        for key, names in known.items():
+            for word in (word for word in getattr(budget, key) if steps and word not in names):
+                message = f"these plans have no {key} '{word}'{near_miss(word, sorted(names))}"
+                yield document.fault(message, "budgets", index, key)
+
+
+def _retirement_faults(policy: Policy, document: Document, plans: Sequence[Plan]) -> Iterator[Fault]:
+    known = release_names(plans)
+    for index, release in enumerate(retirement.release for retirement in policy.retired):
+        if release not in known:
+            message = f"there is no release '{release}'{near_miss(release, known)}"
+            yield document.fault(message, "retired", index, "release")
+
+
 def _scope_faults(policy: Policy, document: Document, plans: Sequence[Plan]) -> Iterator[Fault]:
     """A misspelt name would quietly ask for nothing, so each is a fault."""
-    for section in ("require", "manual"):
+    for section in ("require", "manual", "budgets", "retired"):
         for index, scoped in enumerate(getattr(policy, section) if section in document.data else ()):
             faults = [
                 fault

@@ -1,18 +1,18 @@
 """Where a plan stands for one release: its status over those records alone that tested that release."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from packaging.version import Version
 
-from guidegen.audit.record import Audit
-from guidegen.audit.status import AuditResult, audits_of
 from guidegen.checklist.policy import Policy
+from guidegen.evidence.audits import Audit, AuditResult
+from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.record import Record
-from guidegen.evidence.status import Result, result_of
+from guidegen.evidence.status import Result
 from guidegen.plan.model import Plan
-from guidegen.plan.pins import ANY, package_name
+from guidegen.plan.pins import package_name
 from guidegen.plan.version import parse_version
 
 Offered = Mapping[str, frozenset[Version]]
@@ -22,10 +22,15 @@ Offered = Mapping[str, frozenset[Version]]
 class Standing:
     result: Result
     counted: tuple[Record, ...]
-    """Every record of these very commands that counts, the newest first."""
+    """The records that count, the newest first."""
     audited: AuditResult
     set_aside: str = ""
     """Why the newest record that does not count was set aside."""
+    rehearsal: Result | None = None
+
+    @property
+    def status(self) -> PlanStatus:
+        return PlanStatus(self.plan, self.result, self.audited, self.rehearsal)
 
     @property
     def plan(self) -> Plan:
@@ -33,7 +38,7 @@ class Standing:
 
     @property
     def current(self) -> Record | None:
-        return self.result.record if self.result.steps else None
+        return self.result.current
 
     @property
     def audit(self) -> Audit | None:
@@ -48,31 +53,17 @@ def standings_of(
     policy: Policy,
     offered: Offered,
 ) -> list[Standing]:
-    by_plan = defaultdict(list)
-    for record in sorted(records, key=lambda record: (record.finished, record.id), reverse=True):
-        by_plan[record.recipe, frozenset(record.selection.items())].append(record)
-    return [
-        _standing(plan, by_plan[plan.recipe, frozenset(plan.selection.items())], audited, policy, offered)
-        for plan, audited in zip(plans, audits_of(plans, audits), strict=True)
-    ]
+    return standings_in(Evidence.of([*records, *audits]), plans, policy, offered)
 
 
-def _standing(
-    plan: Plan, records: Sequence[Record], audited: AuditResult, policy: Policy, offered: Offered
-) -> Standing:
-    current = [r for r in records if r.fingerprint == plan.fingerprint and len(r.steps) == len(plan.steps)]
-    objections = {r.id: why for r in current if (why := _other_packages(r, plan, policy, offered))}
-    # A candidate's run says nothing of the published release, not even that its evidence is stale.
-    kept = [r for r in records if r.id not in objections and (offered or not r.wheel_source.candidate)]
-    return Standing(
-        result=result_of(plan, kept),
-        counted=tuple(record for record in current if record.id not in objections),
-        set_aside=next(iter(objections.values()), ""),
-        audited=audited,
-    )
+def standings_in(
+    evidence: Evidence, plans: Sequence[Plan], policy: Policy, offered: Offered
+) -> list[Standing]:
+    statuses = evidence.statuses(plans, partial(_other_packages, policy=policy, offered=offered))
+    return [Standing(s.run, s.counted, s.audit, s.set_aside, s.rehearsal) for s in statuses]
 
 
-def _other_packages(record: Record, plan: Plan, policy: Policy, offered: Offered) -> str:
+def _other_packages(plan: Plan, record: Record, policy: Policy, offered: Offered) -> str:
     """How the packages that a run installed differ from those of the release, as words that follow "it"."""
     allowed = {*map(package_name, policy.local_wheels), *offered}
     if local := [name for name in record.wheel_source.local if name not in allowed]:
@@ -80,9 +71,6 @@ def _other_packages(record: Record, plan: Plan, policy: Policy, offered: Offered
     if any(step.status == "failed" for step in record.steps):
         return ""  # a failure may leave any versions behind, and bad news is never set aside for that
     installed = {name: version for name, text in record.versions.items() if (version := parse_version(text))}
-    for name, pin in plan.pins.items():
-        if pin != ANY and name in installed and parse_version(pin) not in _spellings(installed[name]):
-            return f"installed {name} {installed[name]}, not the pinned {pin}"
     for name, versions in offered.items():
         if name in installed and installed[name] not in versions:
             newest = max(versions)
@@ -90,8 +78,3 @@ def _other_packages(record: Record, plan: Plan, policy: Policy, offered: Offered
     if offered and plan.pins and installed and installed.keys().isdisjoint(offered):
         return "installed none of the candidate's wheels"
     return ""
-
-
-def _spellings(version: Version) -> tuple[Version, Version]:
-    """pip takes `2.13.0+cpu` for the pin `2.13.0`."""
-    return version, Version(version.public)

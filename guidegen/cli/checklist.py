@@ -12,6 +12,7 @@ from guidegen.checklist.release import release_of
 from guidegen.checklist.signoffs import SignOff, add_signoffs, load_signoffs
 from guidegen.cli import options
 from guidegen.errors import BadInput, near_miss
+from guidegen.evidence.judge import Evidence
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
 
@@ -48,7 +49,8 @@ def command(
     project, now = Project.find(), datetime.now(UTC)
     published = load_catalog(project).plans
     plans = load_catalog(project, (), options.candidate(pins, wheels)).plans if pins or wheels else published
-    sources, release = Sources.read(project, published, evidence), release_of(plans, name, wheels)
+    known = Evidence.read(evidence or project.evidence, now)
+    sources, release = Sources.read(project, published, known), release_of(plans, name, wheels)
     checklist = build_checklist(sources, release, now, previous, evidence)
     if by:
         path = add_signoffs(

@@ -8,6 +8,7 @@ from guidegen.cli import options
 from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.wording import describe, remarks, status_word
 from guidegen.plan.catalog import Narrowing, load_catalog
+from guidegen.plan.doubts import doubtful_pins
 from guidegen.project import Project
 
 __all__ = ["command", "describe"]
@@ -40,7 +41,7 @@ def command(
     plans = load_catalog(project, recipes, options.candidate(pins, wheels)).narrowed(narrowing)
     known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
     statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
-    for fault in damaged:
+    for fault in (*doubtful_pins(plans), *damaged):
         click.echo(fault, err=True)
     if as_json:
         options.print_json({"results": [status.as_json() for status in statuses], "damaged": damaged})

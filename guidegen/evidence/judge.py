@@ -1,22 +1,24 @@
 """All that is known of a plan. Status, pages, checklist and JUnit take it from here, and only word it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from guidegen.errors import Fault
 from guidegen.evidence.audits import Audit, AuditResult, audit_of
-from guidegen.evidence.entries import Entry, Subject, entry_of, read_entries
+from guidegen.evidence.entries import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.evidence.history import failed_at
-from guidegen.evidence.record import Record
+from guidegen.evidence.record import Record, Rehearsal
 from guidegen.evidence.status import Admit, Result, Status, result_from, subject_of
 from guidegen.evidence.verdict import Reach, host_of
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan
+
+Whole = TypeVar("Whole")
 
 _OUTDATED = ("failed", "stale", "unverified")
 _OF_A_REHEARSAL = (
@@ -93,6 +95,18 @@ class Evidence:
         return cls(tuple(map(entry_of, records)))
 
     @property
+    def runs(self) -> "Records[Record]":
+        return Records(self, "run")
+
+    @property
+    def rehearsals(self) -> "Records[Rehearsal]":
+        return Records(self, "rehearsal")
+
+    @property
+    def audits(self) -> "Records[Audit]":
+        return Records(self, "audit")
+
+    @property
     def newest(self) -> datetime | None:
         return max((entry.finished for entry in self.entries), default=None)
 
@@ -146,3 +160,22 @@ class Evidence:
             if (index := failed_at(record)) is not None
             and host_of(result.plan, record, index).kind == host.kind
         )
+
+
+@dataclass(frozen=True)
+class Records(Sequence[Whole]):
+    """Every record of one kind, in full. None is read until one is asked for, and then all are."""
+
+    evidence: Evidence
+    kind: Kind
+
+    @cached_property
+    def _all(self) -> list[Any]:
+        loaded = (e.load(self.evidence.damaged) for e in self.evidence.entries if e.kind == self.kind)
+        return list(filter(None, loaded))
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._all[index]

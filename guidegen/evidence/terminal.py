@@ -28,8 +28,10 @@ class Screen:
         self._begun = ""
 
     def feed(self, text: str, *, flush: bool = False) -> None:
+        if not text and self._rows == [""]:
+            return
         text, self._begun = self._begun + text, ""
-        if any(control in text for control in _CONTROLS):
+        if any(map(text.__contains__, _CONTROLS)):
             if begun := _BEGUN.search(text, max(0, len(text) - _LONGEST_CODE)):
                 text, self._begun = text[: begun.start()], begun[0]
             text, *moves = _MOVE.split(_UNSEEN.sub("", text))
@@ -84,7 +86,7 @@ class Screen:
 
 def shown(text: str) -> str:
     """What is left on the screen: no colour codes, carriage returns or overwritten text."""
-    if not any(control in text for control in _CONTROLS):
+    if not any(map(text.__contains__, _CONTROLS)):
         return text
     lines: list[str] = []
     screen = Screen(lambda kept: lines.extend(kept.splitlines(True)), lambda: lines.pop() if lines else "")

@@ -18,11 +18,11 @@ _SEARCH_SECONDS = 2
 
 def excerpt_and_notices(expect: Expect | None, output: Output) -> tuple[str, tuple[str, ...]]:
     """The excerpt, which has the lines that `expect` found and then the end; and the deprecation warnings."""
-    if output.size <= 2 * _READ_BYTES:
-        text = b"".join(output.chunks()).decode(errors="replace")
-    else:
-        with output.open(ends=_READ_BYTES) as stream:
-            text = stream.read().decode(errors="replace")
+    if not expect and output.size <= _ENDING_BYTES:  # most steps
+        text = output.tail(_ENDING_BYTES)
+        return text, deprecations(text)
+    with output.open(ends=_READ_BYTES) as stream:
+        text = stream.read().decode(errors="replace")
     ending = output.tail(_ENDING_BYTES, errors=False)
     if expect:
         answers, lines = _answers(expect, text), ending.strip("\n").split("\n")[-_LINES:]

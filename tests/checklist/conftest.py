@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from guidegen.audit.record import FOLDER, Audit
 from guidegen.cli import main, options
-from guidegen.evidence.record import Record, StepResult, WheelSource
+from guidegen.evidence.record import Record, Rehearsal, StepResult, WheelSource
 from guidegen.evidence.store import save
 from guidegen.host.model import Gpu, Host
 from guidegen.plan.catalog import load_catalog
@@ -118,10 +118,18 @@ class Desk:
         plan, common = self._common(words, age, pins, wheels)
         reason = more.get("reason", "for a reason")
         results = [
-            StepResult(id=step.id, stage=step.stage, status=status, reason=reason * (status in STOPPED))
+            StepResult(
+                id=step.id,
+                stage=step.stage,
+                status=status,
+                reason=reason * (status in STOPPED),
+                **more.get(step.id, {}),
+            )
             for step, status in zip(plan.steps, steps.split(), strict=True)
         ]
-        record = Record(
+        if rehearsal := more.get("rehearsal"):
+            common["rehearsed"] = plan.rehearsal.fingerprint
+        record = (Rehearsal if rehearsal else Record)(
             **common,
             stand_in=plan.stand_in,
             status="passed",

@@ -11,7 +11,7 @@ def test_a_blocker_has_the_command_that_clears_it(desk):
     (blocker,) = desk.answer()["blockers"]
     assert blocker["command"] == (
         "guidegen verify talk --set release=1.10 --set model=large --set target=gpu"
-        " --fresh --strict --max-download 17GB"
+        " --max-download 17GB --fresh --strict"
     )
     assert blocker["needs"] == "1 x gfx942 GPU"
     desk.record(LARGE)
@@ -81,7 +81,7 @@ def test_a_failed_or_stale_plan_blocks_though_it_is_not_required(desk):
     desk.record("1.10 small gpu")
     desk.edit("recipes/talk.yaml", "gpu: {tags: fast,", "gpu: {tags: fast, vars: {flag: --other},")
     desk.record(LARGE)
-    assert [detail.partition(":")[0] for detail in desk.blockers().values()] == ["stale", "failed"]
+    assert [detail.partition(":")[0] for detail in desk.blockers().values()] == ["failed", "stale"]
     desk.policy("blocking: []\nrequire: [{when: {model: large}}]")
     assert not desk.blockers()
 

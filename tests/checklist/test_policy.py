@@ -10,7 +10,7 @@ from guidegen.project import Project, shipped_recipes
 
 def test_with_no_policy_every_plan_must_pass(desk):
     Path("recipes/shared/policy.yaml").unlink()
-    kinds = {blocker["id"]: blocker["kind"] for blocker in desk.answer()["blockers"]}
+    kinds = {blocker["id"]: blocker["kind"] for blocker in desk.answer()["blockers"][0]["plans"]}
     assert kinds == {
         "talk_1.10_large_gpu": "full-size",
         "talk_1.10_small_gpu": "passed",
@@ -63,4 +63,5 @@ def test_the_shipped_policy_asks_each_release_for_a_full_size_run_on_amd_hardwar
     sources = Sources.read(project, plans)
     for name in {plan.selection["release"] for plan in plans if not plan.values["release"].on_request}:
         blockers = build_checklist(sources, release_of(plans, name), None).blockers
+        blockers += tuple(item for blocker in blockers for item in blocker.plans)
         assert any(item.kind == "full-size" and "gfx942" in item.needs for item in blockers), name

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from guidegen.run.family import descendants
 from guidegen.run.shell import Shell
 
 _TICKS = os.sysconf("SC_CLK_TCK")
@@ -101,15 +102,10 @@ class Meters:
             self._memory[owner] = max(self._memory[owner], size)
 
     def _search(self) -> None:
-        import psutil
-
         self._searched = self._sampled
-        keeper = psutil.Process(self._shell.keeper_pid)
-        times = keeper.cpu_times()
-        self._adopted = round((times.children_user + times.children_system) * _TICKS)
-        for process in keeper.children(recursive=True):  # each parent before its children
-            if process.pid != self._pid and process.pid not in self._owners:
-                try:
-                    self._owners[process.pid] = self._owners.get(process.ppid(), self._step)
-                except psutil.Error:
-                    continue
+        keeper = self._shell.keeper_pid
+        waited_for = Path(f"/proc/{keeper}/stat").read_bytes().rpartition(b")")[2].split()[13:15]
+        self._adopted = sum(map(int, waited_for))
+        for pid, parent in descendants(keeper):
+            if pid != self._pid:
+                self._owners.setdefault(pid, self._owners.get(parent, self._step))

@@ -11,6 +11,8 @@ from guidegen import __version__
 from guidegen.errors import BadInput
 
 COMMANDS = {
+    "init": "Start a project, or join the MkDocs site that is here.",
+    "import": "Print a Markdown guide as a recipe.",
     "check": "Validate recipes without running them.",
     "script": "Print a plan as one standalone bash script.",
     "verify": "Run plans and record the evidence.",

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from guidegen.project import Project
 from guidegen.recipe.units import DEFAULT_MAX_DOWNLOAD, parse_size
 
 if TYPE_CHECKING:
@@ -25,6 +26,12 @@ def _narrowing(
     return narrowing
 
 
+def _announced(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
+    if notice := Project.find().notice(names):
+        click.echo(notice, err=True)
+    return names
+
+
 def _size(context: click.Context, parameter: click.Parameter, text: str) -> int:
     try:
         return parse_size(text)
@@ -34,7 +41,7 @@ def _size(context: click.Context, parameter: click.Parameter, text: str) -> int:
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
-recipes = click.argument("recipes", metavar="[RECIPE]...", nargs=-1)
+recipes = click.argument("recipes", metavar="[RECIPE]...", nargs=-1, callback=_announced)
 narrowing = click.option(
     "--set",
     "narrowing",

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from guidegen.evidence.record import StepResult
+from guidegen.evidence.status import Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.units import format_duration
@@ -35,6 +36,17 @@ def _write(stream: TextIO, text: str) -> None:
             os.dup2(nowhere.fileno(), stream.fileno())
 
 
+def _blocks(result: Result) -> str:
+    """An account of every fence of a Markdown guide."""
+    blocks = [(s, ran) for s, ran in zip(result.plan.steps, result.steps, strict=False) if s.kind != "prose"]
+    left = [str(step.place.line) for step, ran in blocks if ran.status in ("shown", "skipped")]
+    counts = [f"{len(blocks) - len(left)} ran"]
+    if outputs := sum(bool(step.prints or step.sample) for step, _ in blocks):
+        counts.append(f"{outputs} of output")
+    lines = f" (line{'s' * bool(left[1:])} {', '.join(left[:20])}{', …' * bool(left[20:])})" if left else ""
+    return f"  Blocks: {', '.join(counts)}, {len(left)} not run{lines}."
+
+
 class Display:
     def __init__(self, stream: TextIO, *, side_by_side: bool) -> None:
         self._stream = stream
@@ -50,6 +62,8 @@ class Display:
         if result is None:
             if step is plan.steps[0] and not self._side_by_side:
                 self.say(plan.name + (" (rehearsal)" if plan.rehearses else ""))
+                if plan.checkout:
+                    self.say(f"  in a copy of {plan.checkout.root / plan.checkout.start}")
         elif step.kind != "prose":
             word = "not run" if result.status == "shown" else result.status
             detail = format_duration(result.seconds) if word not in ("skipped", "not run") else result.reason
@@ -63,13 +77,9 @@ class Display:
         lines = [": ".join(filter(None, [status_word(result) + kind, result.plan.name, result.reason]))]
         lines += [f"  {note}" for note in result.plan.notes]
         if any(step.in_guide for step in result.plan.steps):
-            blocks = [
-                r.status for s, r in zip(result.plan.steps, result.steps, strict=False) if s.kind != "prose"
-            ]
-            left = sum(status in ("shown", "skipped") for status in blocks)
-            lines.append(f"  Blocks: {len(blocks) - left} ran, {left} not run.")
+            lines.append(_blocks(result))
         lines += [f"  warning: {warning}" for warning in (outcome.warnings if outcome else ())]
-        if borrowed := ", ".join(map(str, result.record.borrowed if result.record else ())):
+        if borrowed := "; ".join(map(str, result.record.borrowed if result.record else ())):
             lines.append(f"  warning: borrowed from this machine: {borrowed}")
         # Unlike the record, this is for the person at this machine, who wants the real paths.
         steps = outcome.steps if outcome else result.steps

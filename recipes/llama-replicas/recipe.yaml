@@ -213,7 +213,7 @@ steps:
       right answer, which is shown on a line of its own.
     run: |
       rm -f reply-*.json
-      curl -fsS --parallel --parallel-immediate -o 'reply-#1.json' \
+      curl -f --no-progress-meter --parallel --parallel-immediate -o 'reply-#1.json' \
         "http://127.0.0.1:${PORT:-8000}/generate?request=[1-12]" \
         -H 'Content-Type: application/json' \
         -d '{

@@ -95,8 +95,9 @@ def checklist(session: nox.Session) -> None:
 
 @nox.session
 def docs(session: nox.Session) -> None:
-    """Build the guide with Zensical, and fail if that changes the manual's reference."""
+    """Verify the README, build the guide with Zensical, and fail if that changes the manual's reference."""
     install(session, "docs")
+    session.run("guidegen", "verify", "--strict", "README.md", f"--evidence={session.create_tmp()}")
     before = {path: path.read_bytes() for path in Path("docs/manual").iterdir()}
     session.run("guidegen", "render")
     if changed := [str(path) for path, text in before.items() if path.read_bytes() != text]:

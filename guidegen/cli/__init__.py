@@ -22,6 +22,8 @@ COMMANDS = {
     "doctor": "Check this host and an environment against a release.",
     "audit": "Check the steps that can't run here against the real tools.",
     "checklist": "Say whether a release can ship with its guide.",
+    "bisect": "Find the first version of a package at which a plan fails.",
+    "report": "Turn a plan's failure into a bug report that reproduces it.",
     "bundle": "Build a plan here and run it on another host.",
     "lock": "Write the version of every package of a release to its lock.",
     "matrix": "Print the plans as a GitHub Actions job matrix.",

@@ -50,8 +50,9 @@ def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:
     from guidegen.recipe.schema import SharedEnvironment, SharedSteps
     from guidegen.site import settings
     from guidegen.slurm import site
+    from guidegen.triage.facts import Facts
 
-    models = {"audit": Tools, "environment": SharedEnvironment, "steps/*": SharedSteps}
+    models = {"audit": Tools, "triage": Facts, "environment": SharedEnvironment, "steps/*": SharedSteps}
     readers: list[Callable[[], object]] = [
         lambda: load_rules(project.shared),
         lambda: load_stack(project.shared),

@@ -41,6 +41,14 @@ class Catalog:
             )
         return plans
 
+    def only(self, narrowing: Narrowing) -> Plan:
+        """The one plan that matches."""
+        plans = self.narrowed(narrowing, on_request=False)
+        if len(plans) > 1:
+            choices = "".join(f"\n  {' '.join(plan.arguments[1:])}" for plan in plans)
+            raise BadInput(f"'{plans[0].recipe}' has {len(plans)} such plans; choose one:{choices}")
+        return plans[0]
+
 
 def load_catalog(project: Project, names: Iterable[str] = (), candidate: Candidate | None = None) -> Catalog:
     """The named recipes, or all of the project's, with their plans; or the faults of them all."""

@@ -46,7 +46,7 @@ def _config_files(environment: Mapping[str, str]) -> Iterator[Path]:
         yield Path(named)
 
 
-def _settings(environment: Mapping[str, str]) -> dict[str, str]:
+def pip_settings(environment: Mapping[str, str]) -> dict[str, str]:
     config = configparser.RawConfigParser(strict=False)
     try:
         config.read(_config_files(environment), encoding="utf-8")
@@ -80,12 +80,12 @@ def _local_places(settings: Mapping[str, str]) -> Iterator[tuple[str, Path]]:
 
 def local_sources(environment: Mapping[str, str]) -> list[str]:
     """Those of pip's settings that name a local folder of packages."""
-    places = _local_places(_settings(environment))
+    places = _local_places(pip_settings(environment))
     return sorted({key for key, place in places if key != "constraint" and place.exists()})
 
 
 def wheel_source(plan: Plan, environment: Mapping[str, str]) -> WheelSource:
-    settings = _settings(environment)
+    settings = pip_settings(environment)
     files = sorted(_local_files(settings))
     stamps = [[str(file), (stat := file.stat()).st_size, stat.st_mtime_ns] for file in files]
     offered = {
@@ -104,9 +104,9 @@ def wheel_source(plan: Plan, environment: Mapping[str, str]) -> WheelSource:
 def index_addresses(environment: Mapping[str, str]) -> list[str]:
     """The addresses in pip's settings, which a record must not name."""
     try:
-        values = _settings(environment).values()
+        values = pip_settings(environment).values()
     except BadInput:  # a step has broken the file, and that run needs its record
-        values = _settings({**environment, "PIP_CONFIG_FILE": "/dev/null"}).values()
+        values = pip_settings({**environment, "PIP_CONFIG_FILE": "/dev/null"}).values()
     return [word for value in values for word in value.split() if "://" in word]
 
 
@@ -131,5 +131,5 @@ def insist_on(folder: Path, plan: Plan, environment: Mapping[str, str], constrai
 def constrained(environment: Mapping[str, str], constraints: Path) -> dict[str, str]:
     """The variable that adds this file to pip's constraints."""
     return {
-        "PIP_CONSTRAINT": f"{_settings(environment).get('constraint', '')} {constraints.as_uri()}".strip()
+        "PIP_CONSTRAINT": f"{pip_settings(environment).get('constraint', '')} {constraints.as_uri()}".strip()
     }

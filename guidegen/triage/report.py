@@ -1,0 +1,121 @@
+"""Turn a failure into a folder that can be sent: `report.md`, `reproduce.sh` and the smallest input."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from guidegen.errors import BadInput
+from guidegen.evidence.judge import Evidence
+from guidegen.evidence.scrub import Scrubber
+from guidegen.findings.rules import rules_for
+from guidegen.host.model import Host
+from guidegen.run.environment import RunEnvironment
+from guidegen.run.execute import Run, execute
+from guidegen.run.failure import ADVICE
+from guidegen.run.leases import lease_port
+from guidegen.run.recording import scrubber_for
+from guidegen.run.settings import Settings
+from guidegen.run.work import end_processes, new_run
+from guidegen.triage import reproducer
+from guidegen.triage.bench import Bench, Ran, signature
+from guidegen.triage.facts import load_facts
+from guidegen.triage.failure import Failure, bisections, last_worked
+from guidegen.triage.page import Attempt, page
+from guidegen.triage.shrink import Case, Shrinking, calls_in, noting_calls
+
+_SCRIPT = "reproduce.sh"
+
+
+@dataclass(frozen=True)
+class Report:
+    failure: Failure
+    folder: Path
+    host: Host
+    settings: Settings
+    shared: Path
+    say: Callable[[str], None] = lambda text: None
+
+    def write(self, known: Evidence) -> Attempt:
+        if self.folder.exists() and any(self.folder.iterdir()):
+            raise BadInput(f"{self.folder} is not empty; name a new folder, so that nothing in it is lost")
+        failure, facts, step = self.failure, load_facts(self.shared), self.failure.step
+        with new_run(self.settings.work.resolve()) as run, ExitStack() as held:
+            held.callback(shutil.rmtree, run.path, ignore_errors=True)
+            held.callback(end_processes, {str(run.path)})
+            # This run makes the step's input, and learns the secrets that the steps set.
+            noting = noting_calls(step, facts, run.path / "calls")
+            again = replace(step, commands=noting + step.commands, outputs=(), expect=None)
+            staged = reproducer.up_to(failure.plan, failure.index, again)
+            scene = execute(staged, self.host, self.settings, self.shared)
+            scrub = scrubber_for(failure.plan, scene.outcomes)
+            bench = Bench(run, rules_for(self.shared), step.stage, scrub, self.settings.cancel)
+            variables = scene.outcomes[-1].environment
+            shrinking = Shrinking(facts, failure.finding, bench, variables, step.timeout, self.say)
+            case = shrinking.smallest(calls_in(run.path / "calls"))
+            ports = {name: str(lease_port(held)) for name in failure.plan.ports}
+            variables = RunEnvironment.of(failure.plan, self.settings, run, ports).variables
+            attempt = self._attempt(case, scene, bench, variables)
+            if case and attempt.why_not:
+                self.say(f"That did not reproduce it: {attempt.why_not}.")
+                attempt = self._attempt(None, scene, bench, variables)
+            commits = {
+                name: commit
+                for name in facts.packages
+                if (commit := facts.package(name).commit_in(scene.outcomes[0].folder))
+            }
+            worked, found = last_worked(failure, known), bisections(failure, self.settings.work)
+            text = page(failure, attempt, facts, commits, worked, found, scrub)
+            shutil.copytree(run.path / "report", self.folder, dirs_exist_ok=True)
+            (self.folder / "report.md").write_text(text, "utf-8")
+        return attempt
+
+    def _attempt(self, case: Case | None, scene: Run, bench: Bench, variables: Mapping[str, str]) -> Attempt:
+        """Write the script and its input, and run them in an empty folder."""
+        failure, draft = self.failure, bench.run.path / "report"
+        for folder in (draft, bench.run.plan):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        secrets = [os.fsdecode(secret) for outcome in scene.outcomes for secret in outcome.secrets]
+        plain = reproducer.of_case(case, failure.record) if case else reproducer.of_plan(failure)
+        script = reproducer.anonymous(plain, secrets)
+        (draft / _SCRIPT).write_text(script.text, "utf-8")
+        (draft / _SCRIPT).chmod(0o755)
+        sizes = {path.name: _attach(path, draft, bench.scrub) for path in (case.files if case else ())}
+        commands = reproducer.anonymous(failure.step.source or failure.step.commands, secrets, script)
+        attempt = Attempt(case, sizes, commands.body, tuple(script.local))
+        steps = [step for outcome in scene.outcomes for step in outcome.steps]
+        if lacking := next((step for step in steps if step.status == "skipped" and step.reason), None):
+            return replace(attempt, why_not=f"it was not run, since step '{lacking.id}' {lacking.reason}")
+        self.say(f"Running {_SCRIPT} in an empty folder.")
+        limit = sum(step.timeout for step in failure.plan.steps[: failure.index + 1]) + 60
+        ran = bench.bash([str(draft / _SCRIPT)], bench.run.plan, {**variables, **script.local}, limit)
+        why_not = next(self._differences(ran), "")
+        return replace(attempt, why_not=why_not, output=ran.output if case and not why_not else "")
+
+    def _differences(self, ran: Ran) -> Iterator[str]:
+        wanted = self.failure.finding
+        marks = {"expectation-failed": reproducer.WRONG_ANSWER, "timeout": reproducer.TOO_SLOW}
+        instead = signature(ran.findings[0]) if ran.findings else f"exit status {ran.status}"
+        if ran.status is None:
+            yield "it ran out of time"
+        elif not ran.status:
+            yield "it ended without a failure"
+        elif not ran.started:
+            yield f"it failed before that step, with {instead}"
+        # The runner's own findings are in no output. For those, failing at that step is the same way.
+        elif wanted.kind in ADVICE and wanted.kind != "step-failed":
+            if marks.get(wanted.kind, "") not in ran.output:
+                yield f"it failed in another way, with {instead}"
+        elif not ran.shows(wanted):
+            yield f"it failed in another way, with {instead}"
+
+
+def _attach(path: Path, folder: Path, scrub: Scrubber) -> int:
+    """Text is scrubbed, since an exporter may note where its sources lay. Gives the size."""
+    data = path.read_bytes()
+    with suppress(UnicodeDecodeError):
+        data = scrub(data.decode()).encode()
+    return (folder / path.name).write_bytes(data)

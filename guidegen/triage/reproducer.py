@@ -1,0 +1,101 @@
+"""The text of `reproduce.sh`. It needs nothing of guidegen's, and names nothing of this machine's."""
+
+import json
+import math
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from importlib import resources
+from pathlib import Path
+
+from guidegen.evidence.record import Record
+from guidegen.plan import serving
+from guidegen.plan.kinds import here_document
+from guidegen.plan.model import Part, Plan, Step
+from guidegen.plan.pins import package_name
+from guidegen.plan.script import STRICT, script
+from guidegen.triage.bench import START
+from guidegen.triage.facts import filled
+from guidegen.triage.failure import Failure
+from guidegen.triage.shrink import Case
+
+WRONG_ANSWER = "Wrong answer: "
+TOO_SLOW = "No end within the time limit."
+_PATH = re.compile(r"""(?:(?<![\w./~$}:*)\]-])|(?<=file://))(?<![\w}]["'])(?:/[\w.+@%-]+)+""")
+_EVERYONE_S = re.compile(r"/(bin|sbin|usr|lib\w*|etc|dev|proc|sys|opt/rocm[\w.-]*)(/|$)|/[^/]+$")
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    body: str
+    local: Mapping[str, str]
+    """The variables that stand for paths of this machine, with those paths."""
+
+    @property
+    def text(self) -> str:
+        first, _, rest = self.body.partition("\n")
+        asks = [f': "${{{name}:?stands for a path on the machine where this failed}}"' for name in self.local]
+        return "\n".join([first, *asks, rest])
+
+
+def up_to(plan: Plan, index: int, last: Step) -> Plan:
+    """The plan as far as the step at `index`, with `last` in that one's place."""
+    steps, first = (*plan.steps[:index], last), len(plan.parts[0].steps)
+    return replace(plan, parts=tuple(Part(part) for part in (steps[:first], steps[first:]) if part))
+
+
+def of_case(case: Case, record: Record) -> str:
+    versions = {name: record.versions.get(package_name(name)) for name in case.shrinker.packages}
+    packages = shlex.join(f"{name}=={v.partition('+')[0]}" if v else name for name, v in versions.items())
+    names = [shlex.quote(path.name) for path in case.files]
+    lines = [
+        "#!/usr/bin/env bash",
+        "# Run it in an empty folder. Its input lies beside it.",
+        STRICT,
+        *(f'[ -e {name} ] || cp -- "$(dirname -- "$0")"/{name} .' for name in names),
+        filled(case.shrinker.install, packages=packages).strip(),
+        f"echo '{START}'",
+        case.command.strip(),
+    ]
+    return "\n".join([*lines, ""])
+
+
+def of_plan(failure: Failure) -> str:
+    """The plan's own script up to the failure, with the one check of the runner's that did not hold."""
+    step, kinds = failure.step, {finding.kind for finding in failure.record.findings}
+    commands = step.commands
+    if step.ready and "timeout" not in kinds:  # a server that has failed to start may stay alive
+        patience = min(step.timeout, 30 + 3 * failure.record.steps[failure.index].seconds)
+        commands = serving.start(step.id, step.source, step.ready, patience)
+    elif "timeout" in kinds:
+        watch = f"(sleep {math.ceil(step.timeout)} && echo '{TOO_SLOW}' && pkill -P \"$step_shell\") &"
+        commands = f'step_shell=$BASHPID\n{watch}\nwatch=$!\n{commands}\n\npkill -P "$watch"'
+    elif step.expect and "expectation-failed" in kinds:
+        checks = json.dumps(step.expect.model_dump(exclude_defaults=True, by_alias=True))
+        program = resources.files(__package__).joinpath("expect.py.txt").read_text("utf-8")
+        commands = (
+            f'answer=$(mktemp)\n{{ :\n{commands}\n\n}} 2>&1 | tee "$answer"; echo\n'
+            f'python3 - {shlex.quote(checks)} "$answer" {here_document(program, "END_OF_CHECK")}'
+        )
+    marked = replace(step, commands=f"echo '{START}'\n{commands}")
+    return script(up_to(failure.plan, failure.index, marked))
+
+
+def anonymous(text: str, secrets: list[str], beside: Reproducer | None = None) -> Reproducer:
+    """With secrets masked, and a variable for each path that only this machine may have."""
+    local = {path: name for name, path in beside.local.items()} if beside else {}
+
+    def variable(match: re.Match[str]) -> str:
+        # What does not exist is no file of this machine's, but a folder above it may be.
+        known = (p for p in (Path(match[0]), *Path(match[0]).parents) if os.path.lexists(p))
+        if _EVERYONE_S.match(path := str(next(known))) or path == "/":
+            return match[0]
+        name = local.setdefault(path, f"LOCAL_PATH_{len(local) + 1}")
+        return f"${{{name}}}{match[0].removeprefix(path)}"
+
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    body = _PATH.sub(variable, re.sub(r"(?<=://)[^/\s@]+@", "", text))
+    return Reproducer(body, {name: path for path, name in local.items()})

@@ -1,0 +1,109 @@
+"""Look for the smallest input on which the program that failed fails the same way."""
+
+import fnmatch
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from guidegen.findings.model import Finding
+from guidegen.plan.model import Step
+from guidegen.plan.names import names_in
+from guidegen.triage.bench import Bench
+from guidegen.triage.facts import Facts, Shrinker, filled
+
+LARGEST_INPUT = 25_000_000
+"""What an issue on GitHub takes as an attachment."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """One use of a program by the step, with its arguments as bash expanded them."""
+
+    folder: Path
+    program: str
+    arguments: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Case:
+    """Files, and a command that fails on them in any folder."""
+
+    shrinker: Shrinker
+    files: tuple[Path, ...]
+    command: str
+    whole_bytes: int = 0
+    """The size of the input, if this is a piece of it."""
+    pieces: int = 0
+
+
+def noting_calls(step: Step, facts: Facts, notes: Path) -> str:
+    """Bash after which the programs that can be shrunk for do nothing but note their arguments."""
+    called = names_in(step.source).commands if step.kind == "run" else ()
+    return "".join(
+        f"{name}() {{ printf '%s\\0' \"$PWD\" {name} \"$@\" $'\\1' >>{shlex.quote(str(notes))}; }}\n"
+        for name in sorted(called)
+        if Path(name).name in facts.shrink
+    )
+
+
+def calls_in(notes: Path) -> list[Call]:
+    noted = os.fsdecode(notes.read_bytes()).split("\0\1\0")[:-1] if notes.exists() else []
+    return [Call(Path(words[0]), words[1], tuple(words[2:])) for words in (n.split("\0") for n in noted)]
+
+
+@dataclass(frozen=True)
+class Shrinking:
+    facts: Facts
+    wanted: Finding
+    bench: Bench
+    variables: Mapping[str, str]
+    limit: float
+    say: Callable[[str], None]
+
+    def smallest(self, calls: list[Call]) -> Case | None:
+        """A piece that fails as the whole does; failing that, the whole input of the call that does."""
+        pieces = [pair for number, call in enumerate(calls) for pair in self._pieces(call, number)]
+        # A piece that the error names is the culprit, where a smaller one may only fail in the same words.
+        names = [name for name in self.wanted.details.values() if name]
+        pieces.sort(
+            key=lambda p: (not p[1].files[0].stem.endswith(tuple(names)), p[1].files[0].stat().st_size)
+        )
+        if pieces:
+            self.say(f"Trying up to {len(pieces)} pieces, each alone.")
+        for call, case, command in (*pieces, *(pair for each in calls for pair in self._whole(each))):
+            ran = self.bench.bash(["-c", command], call.folder, self.variables, self.limit)
+            if ran.status and ran.shows(self.wanted):
+                return case
+        return None
+
+    def _pieces(self, call: Call, number: int) -> Iterator[tuple[Call, Case, str]]:
+        name, folder = Path(call.program).name, self.bench.run.path / f"pieces-{number}"
+        shrinker, program = self.facts.shrink[name], shlex.quote(call.program)
+        folder.mkdir()
+        self.say(f"Splitting the input of {name}.")
+        values = {"arguments": shlex.join(call.arguments), "pieces": shlex.quote(str(folder))}
+        split = filled(shrinker.split, program=program, **values)
+        self.bench.bash(["-c", split], call.folder, self.variables, self.limit)  # it may fail on the way
+        flags = shlex.join(
+            a for a in call.arguments if any(fnmatch.fnmatchcase(a, f) for f in shrinker.flags)
+        )
+        files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+        whole = sum(path.stat().st_size for path in _inputs(call).values())
+        for path in files:
+            shown = filled(shrinker.alone, program=name, piece=shlex.quote(path.name), flags=flags)
+            command = filled(shrinker.alone, program=program, piece=shlex.quote(str(path)), flags=flags)
+            yield call, Case(shrinker, (path,), shown, whole, len(files)), command
+
+    def _whole(self, call: Call) -> Iterator[tuple[Call, Case, str]]:
+        name, inputs = Path(call.program).name, _inputs(call)
+        if inputs and sum(path.stat().st_size for path in inputs.values()) <= LARGEST_INPUT:
+            shown = shlex.join([name, *(inputs[a].name if a in inputs else a for a in call.arguments)])
+            case = Case(self.facts.shrink[name], tuple(inputs.values()), shown)
+            yield call, case, shlex.join([call.program, *call.arguments])
+
+
+def _inputs(call: Call) -> dict[str, Path]:
+    paths = {word: call.folder / word for word in call.arguments}
+    return {word: path for word, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113 - never raises

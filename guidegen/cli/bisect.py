@@ -73,7 +73,8 @@ def command(
 
     for warning in review(catalog.recipes, [plan]):
         click.echo(str(warning), err=True)
-    make_folders(work := work or project.work)
+    elsewhere, work = work, work or project.work
+    make_folders(work)
     with display(as_json=as_json, side_by_side=False) as shown:
 
         def starting(version: str, left: int) -> None:
@@ -94,8 +95,9 @@ def command(
             )
         shown.say("\n".join(_told(found)))
         if found.first_bad:
-            arguments = shlex.join(Request([recipe], wheels=wheels).arguments(pinned(found.first_bad)))
-            shown.say(f"To report it:\n  guidegen verify {arguments}{' --rehearse' * rehearse}")
+            request = Request([recipe], wheels=wheels, work=elsewhere, rehearse=rehearse)
+            arguments = shlex.join(request.arguments(pinned(found.first_bad)))
+            shown.say(f"To report it:\n  guidegen verify {arguments}")
             shown.say(f"  guidegen report {arguments} -o report")
     if as_json:
         options.print_json(found.model_dump(mode="json"))

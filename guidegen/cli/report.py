@@ -24,6 +24,7 @@ from guidegen.triage.report import Report
 @options.pins
 @options.wheels
 @click.option("--output", "-o", type=options.FOLDER, required=True, help="A new or empty folder to write.")
+@click.option("--rehearse", is_flag=True, help="Only a failed rehearsal. Without it, the newest of either.")
 @options.work
 @options.evidence
 @options.max_download
@@ -33,6 +34,7 @@ def command(
     pins: tuple[str, ...],
     wheels: Path | None,
     output: Path,
+    rehearse: bool,
     work: Path | None,
     evidence: Path | None,
     max_download: int,
@@ -44,7 +46,7 @@ def command(
     project = Project.find()
     catalog = load_catalog(project, [recipe], options.candidate(pins, wheels))
     known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
-    failure = newest_failure(catalog.narrowed(narrowing), known)
+    failure = newest_failure(catalog.narrowed(narrowing), known, rehearse=rehearse)
     make_folders(work := work or project.work, output)
     shared = catalog.recipes[failure.plan.recipe].shared
     with display(as_json=False, side_by_side=False) as shown:

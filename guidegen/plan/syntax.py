@@ -51,5 +51,5 @@ def syntax_faults(plans: Iterable[Plan]) -> list[Fault]:
     for (text, place), step in steps.items():
         if complaint := complaints[text].strip():
             message = re.sub(r"^.*?line \d+: | at line \d+", "", complaint.splitlines()[0])
-            faults.append(Fault(f"bash can't parse the step '{step.id}': {message}", place))
+            faults.append(Fault(f"bash can't parse the step '{step.label}': {message}", place))
     return list(dict.fromkeys(faults))

@@ -26,8 +26,8 @@ _VARYING = re.compile(r"^.*?\berror: |\S*(?:<path>|/)\S*|0x[0-9a-f]+|\d+(?:[:.,-
 
 def signature(finding: Finding) -> str:
     """Its kind, and the detail `frame` if its rule finds one, or else the start of its message."""
-    text = finding.details.get("frame") or " ".join(_VARYING.sub("", finding.message).split())
-    return f"{finding.kind}: {text[:120]}"
+    text = finding.details.get("frame") or " ".join(_VARYING.sub("", finding.message).split())[:120]
+    return f"{finding.kind}: {text}"
 
 
 @dataclass(frozen=True)

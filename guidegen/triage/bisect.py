@@ -54,7 +54,7 @@ class Bisect:
                 self.starting(version, left)
             trial = trial or self._try(version, installing, facts)
             if trial.status != "skipped":  # the index or the disk may be at fault, and mend
-                write_atomically(path, trial.model_dump_json())
+                write_atomically(path, trial.model_dump_json().encode())
             self.ended(trial, remembered)
             return trial
 
@@ -62,7 +62,9 @@ class Bisect:
         shutil.rmtree(folder, ignore_errors=True)
         if found.first_bad:
             found = found.model_copy(update={"changes": _changes(found, facts)})
-            write_atomically(_answer(self.settings.work, plan, self.package), found.model_dump_json())
+            write_atomically(
+                _answer(self.settings.work, plan, self.package), found.model_dump_json().encode()
+            )
         return found
 
     def _try(self, version: str, installing: list[int], facts: Package) -> Trial:

@@ -32,16 +32,17 @@ class Failure:
         return next(iter(self.record.findings), unexplained)
 
 
-def _standing(plan: Plan, known: Evidence) -> Iterator[Failure]:
-    for result in map(known.result, filter(None, (plan, plan.rehearsal))):
+def _standing(plan: Plan, known: Evidence, rehearse: bool) -> Iterator[Failure]:
+    for result in map(known.result, filter(None, (None if rehearse else plan, plan.rehearsal))):
         for record in result.failures if result.status in FAILING else ():
             if (index := failed_at(record)) is not None:
                 yield Failure(result.plan, record, index)
 
 
-def newest_failure(plans: Sequence[Plan], known: Evidence) -> Failure:
+def newest_failure(plans: Sequence[Plan], known: Evidence, *, rehearse: bool = False) -> Failure:
     """Of the one among these plans that has a failure which still stands."""
-    failed = [max(found, key=lambda f: f.record.finished) for p in plans if (found := [*_standing(p, known)])]
+    each = (list(_standing(plan, known, rehearse)) for plan in plans)
+    failed = [max(found, key=lambda failure: failure.record.finished) for found in each if found]
     if len(failed) > 1:
         choices = "".join(f"\n  {' '.join(failure.plan.arguments[1:])}" for failure in failed)
         raise BadInput(f"{len(failed)} such plans have failed; choose one:{choices}")
@@ -49,11 +50,11 @@ def newest_failure(plans: Sequence[Plan], known: Evidence) -> Failure:
         return failed[0]
     if len(plans) > 1:
         raise BadInput(f"the evidence has no failed step for any of these {len(plans)} plans")
-    result = known.result(plans[0])
+    result = known.result((rehearse and plans[0].rehearsal) or plans[0])
     raise BadInput(
         f"the evidence has no failed step for {plans[0].name}, which is "
         + ": ".join(filter(None, [result.status, result.reason]))
-        + f"\nRun it with: guidegen verify {' '.join(Request().arguments(plans[0]))}"
+        + f"\nRun it with: guidegen verify {' '.join(Request(rehearse=rehearse).arguments(plans[0]))}"
     )
 
 

@@ -48,13 +48,13 @@ class Report:
             # This run makes the step's input, and learns the secrets that the steps set.
             noting = noting_calls(step, facts, run.path / "calls")
             again = replace(step, commands=noting + step.commands, outputs=(), expect=None)
-            staged = reproducer.up_to(failure.plan, failure.index, again)
+            staged = reproducer.up_to(failure.plan, failure.index, again, clean_up=not noting)
             scene = execute(staged, self.host, self.settings, self.shared)
             scrub = scrubber_for(failure.plan, scene.outcomes)
             bench = Bench(run, rules_for(self.shared), step.stage, scrub, self.settings.cancel)
             variables = scene.outcomes[-1].environment
             shrinking = Shrinking(facts, failure.finding, bench, variables, step.timeout, self.say)
-            case = shrinking.smallest(calls_in(run.path / "calls"))
+            case = shrinking.smallest(list(calls_in(run.path / "calls")))
             ports = {name: str(lease_port(held)) for name in failure.plan.ports}
             variables = RunEnvironment.of(failure.plan, self.settings, run, ports).variables
             attempt = self._attempt(case, scene, bench, variables)

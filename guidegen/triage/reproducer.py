@@ -23,7 +23,7 @@ from guidegen.triage.shrink import Case
 
 WRONG_ANSWER = "Wrong answer: "
 TOO_SLOW = "No end within the time limit."
-_PATH = re.compile(r"""(?:(?<![\w./~$}:*)\]-])|(?<=file://))(?<![\w}]["'])(?:/[\w.+@%-]+)+""")
+_PATH = re.compile(r"""(?:(?<![\w./~$}*)\]])|(?<=file://)|(?<=-[IL]))(?<![\w}]["'])(?:/[\w.+@%-]+)+""")
 _EVERYONE_S = re.compile(r"/(bin|sbin|usr|lib\w*|etc|dev|proc|sys|opt/rocm[\w.-]*)(/|$)|/[^/]+$")
 
 
@@ -40,9 +40,11 @@ class Reproducer:
         return "\n".join([first, *asks, rest])
 
 
-def up_to(plan: Plan, index: int, last: Step) -> Plan:
+def up_to(plan: Plan, index: int, last: Step, *, clean_up: bool = True) -> Plan:
     """The plan as far as the step at `index`, with `last` in that one's place."""
-    steps, first = (*plan.steps[:index], last), len(plan.parts[0].steps)
+    first = len(plan.parts[0].steps)
+    later = plan.steps[index + 1 : first if index < first else None] if clean_up else ()
+    steps = (*plan.steps[:index], last, *(step for step in later if step.always))
     return replace(plan, parts=tuple(Part(part) for part in (steps[:first], steps[first:]) if part))
 
 
@@ -90,7 +92,8 @@ def anonymous(text: str, secrets: list[str], beside: Reproducer | None = None) -
     def variable(match: re.Match[str]) -> str:
         # What does not exist is no file of this machine's, but a folder above it may be.
         known = (p for p in (Path(match[0]), *Path(match[0]).parents) if os.path.lexists(p))
-        if _EVERYONE_S.match(path := str(next(known))) or path == "/":
+        path = str(next(known))
+        if path == "/" or (_EVERYONE_S.match(path) and path != os.environ.get("HOME")):
             return match[0]
         name = local.setdefault(path, f"LOCAL_PATH_{len(local) + 1}")
         return f"${{{name}}}{match[0].removeprefix(path)}"

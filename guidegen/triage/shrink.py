@@ -24,6 +24,8 @@ class Call:
     folder: Path
     program: str
     arguments: tuple[str, ...]
+    inputs: Mapping[str, Path]
+    """The arguments that are files, before the program has made any."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,12 @@ def noting_calls(step: Step, facts: Facts, notes: Path) -> str:
     )
 
 
-def calls_in(notes: Path) -> list[Call]:
-    noted = os.fsdecode(notes.read_bytes()).split("\0\1\0")[:-1] if notes.exists() else []
-    return [Call(Path(words[0]), words[1], tuple(words[2:])) for words in (n.split("\0") for n in noted)]
+def calls_in(notes: Path) -> Iterator[Call]:
+    for note in os.fsdecode(notes.read_bytes()).split("\0\1\0")[:-1] if notes.exists() else ():
+        folder, program, *arguments = note.split("\0")
+        paths = {word: Path(folder, word) for word in arguments}
+        inputs = {word: path for word, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113 - never raises
+        yield Call(Path(folder), program, tuple(arguments), inputs)
 
 
 @dataclass(frozen=True)
@@ -90,20 +95,15 @@ class Shrinking:
             a for a in call.arguments if any(fnmatch.fnmatchcase(a, f) for f in shrinker.flags)
         )
         files = [path for path in sorted(folder.rglob("*")) if path.is_file()]
-        whole = sum(path.stat().st_size for path in _inputs(call).values())
+        whole = sum(path.stat().st_size for path in call.inputs.values())
         for path in files:
             shown = filled(shrinker.alone, program=name, piece=shlex.quote(path.name), flags=flags)
             command = filled(shrinker.alone, program=program, piece=shlex.quote(str(path)), flags=flags)
             yield call, Case(shrinker, (path,), shown, whole, len(files)), command
 
     def _whole(self, call: Call) -> Iterator[tuple[Call, Case, str]]:
-        name, inputs = Path(call.program).name, _inputs(call)
+        name, inputs = Path(call.program).name, call.inputs
         if inputs and sum(path.stat().st_size for path in inputs.values()) <= LARGEST_INPUT:
             shown = shlex.join([name, *(inputs[a].name if a in inputs else a for a in call.arguments)])
             case = Case(self.facts.shrink[name], tuple(inputs.values()), shown)
             yield call, case, shlex.join([call.program, *call.arguments])
-
-
-def _inputs(call: Call) -> dict[str, Path]:
-    paths = {word: call.folder / word for word in call.arguments}
-    return {word: path for word, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113 - never raises

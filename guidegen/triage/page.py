@@ -71,7 +71,7 @@ def page(
         signature=signature(failure.finding),
         attempt=attempt,
         versions=versions,
-        commits={package_name(name): commit for name, commit in commits.items()},
+        commits=commits,
         needed=[
             name for step in failure.plan.steps[: failure.index + 1] if step.needs for name in step.needs.env
         ],
@@ -80,4 +80,4 @@ def page(
         bisections=bisections,
         trackers=list(dict.fromkeys(filter(None, (facts.package(package_name(n)).issues for n in blamed)))),
     )
-    return written + "\n"
+    return written.rstrip() + "\n"

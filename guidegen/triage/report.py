@@ -12,6 +12,7 @@ from guidegen.evidence.judge import Evidence
 from guidegen.evidence.scrub import Scrubber
 from guidegen.findings.rules import rules_for
 from guidegen.host.model import Host
+from guidegen.plan.pins import package_name
 from guidegen.run.environment import RunEnvironment
 from guidegen.run.execute import Run, execute
 from guidegen.run.failure import ADVICE
@@ -63,7 +64,7 @@ class Report:
                 attempt = self._attempt(None, scene, bench, variables)
             commits = {
                 name: commit
-                for name in facts.packages
+                for name in map(package_name, facts.packages)
                 if (commit := facts.package(name).commit_in(scene.outcomes[0].folder))
             }
             worked, found = last_worked(failure, known), bisections(failure, self.settings.work)

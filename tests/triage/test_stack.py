@@ -30,7 +30,10 @@ options:
 selections: [{of: {release: 3.8.0, model: toy}}]
 steps:
   - use: install
-  - {id: toy, stage: export, run: python -m sharktank.models.llama.toy_llama -o model.irpa, outputs: [model.irpa]}
+  - id: toy
+    stage: export
+    run: python -m sharktank.models.llama.toy_llama -o model.irpa
+    outputs: [model.irpa]
   - use: llama-build
 """
 

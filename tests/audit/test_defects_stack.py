@@ -112,7 +112,7 @@ def test_405b_is_written_to_one_folder_and_read_from_another(guide):
     [
         (RECIPE, "--device_ids=0", "--isolation=per_call", "did you mean '--program_isolation'?"),
         ("shared/targets.yaml", "--iree-hip-target=", "--iree-rocm-target-chip=", "unknown-compiler-flag"),
-        (BUILD, "export_paged_llm_v1", "export_paged_llm_v2", "missing-module"),
+        (BUILD, "--package={{ sharktank }}", "--package=amdsharktank", "missing-module"),
         (BUILD, "--output-mlir=", "--output-ml=", "only the start of --output-mlir"),
         ("shared/targets.yaml", "target=gfx942", "target=gfx9421", "unknown-target"),
         ("shared/targets.yaml", "memory-model=discrete", "memory-model=separate", "compiler-refused"),

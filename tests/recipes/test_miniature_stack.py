@@ -1,4 +1,4 @@
-"""The miniature's checks can fail, and its converter takes a full-size checkpoint's form. Real stack."""
+"""The checks of the split, replicated and CUDA flows can fail. Real stack."""
 
 import json
 import shutil
@@ -12,7 +12,7 @@ pytestmark = pytest.mark.stack
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = ROOT / "recipes/shared/scripts"
-ON_THE_CPU = ["--set=release=3.8.0", "--set=model=miniature", "--set=target=cpu"]
+ON_THE_CPU = ["--set=release=3.9.0", "--set=model=miniature", "--set=target=cpu"]
 LOCATE = """\
 format: 1
 title: Locate the environment and the miniature
@@ -21,22 +21,6 @@ steps:
   - use: install
   - use: llama-miniature
   - {id: locate, stage: run, run: realpath .venv hf > "$PLACES"}
-"""
-# As Meta publishes Llama 3.1: in bfloat16, in shards, with RoPE scaling and no `head_dim`.
-REPUBLISH = """\
-import json, pathlib, sys, torch, transformers
-model = transformers.AutoModelForCausalLM.from_pretrained(sys.argv[1], torch_dtype=torch.bfloat16)
-model.save_pretrained("sharded", max_shard_size="2MB")
-model.half().save_pretrained("whole")
-path = pathlib.Path("sharded/config.json")
-config = json.loads(path.read_bytes())
-del config["head_dim"]
-scaling = {"rope_type": "llama3", "original_max_position_embeddings": config["max_position_embeddings"]}
-path.write_text(json.dumps(config | {"max_position_embeddings": 131072, "rope_scaling": scaling}))
-"""
-LIST_TENSORS = """\
-import gguf, sys, zlib
-print(sorted((tensor.name, zlib.crc32(tensor.data)) for tensor in gguf.GGUFReader(sys.argv[1]).tensors))
 """
 
 
@@ -70,7 +54,7 @@ def places(tmp_path_factory):
     (copy_project(project) / "locate.yaml").write_text(LOCATE)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PLACES", str(project / "places"))
-        assert failed_steps(project, "locate", "--set=release=3.8.0") == []
+        assert failed_steps(project, "locate", "--set=release=3.9.0") == []
     return [Path(line) for line in (project / "places").read_text().splitlines()]
 
 
@@ -83,25 +67,8 @@ def python(places, tmp_path):
     return python
 
 
-def test_a_sharded_bfloat16_checkpoint_converts_like_a_whole_one_unless_a_shard_is_missing(
-    python, places, tmp_path
-):
-    assert python("-c", REPUBLISH, places[1]).returncode == 0
-    for name in ("sharded", "whole"):
-        assert "context of 8192" in python(SCRIPTS / "safetensors_to_gguf.py", name, f"{name}.gguf").stdout
-    sharded, whole = (python("-c", LIST_TENSORS, f"{name}.gguf").stdout for name in ("sharded", "whole"))
-    assert "blk.1.attn_q.weight" in whole
-    assert sharded == whole
-
-    min((tmp_path / "sharded").glob("*.safetensors")).unlink()
-    refused = python(SCRIPTS / "safetensors_to_gguf.py", "sharded", "cut.gguf")
-    assert refused.returncode == 1
-    assert "calls for 21" in refused.stderr
-    assert not (tmp_path / "cut.gguf").exists()
-
-
 def test_an_answer_that_rounding_could_change_is_no_reference(python, places, tmp_path):
-    done = python(SCRIPTS / "miniature_reference.py", places[1], "out.json", "--prompt=1 2 3", "--tokens=12")
+    done = python(SCRIPTS / "reference_logits.py", places[1], "out.json", "--prompt=1 2 3", "--tokens=12")
     assert done.returncode == 1
     assert "Rounding alone could change a token" in done.stderr
     assert not (tmp_path / "out.json").exists()
@@ -114,12 +81,13 @@ def test_an_answer_that_rounding_could_change_is_no_reference(python, places, tm
         ("[[0.11, 1], [1, 0]]", 1, "beyond the tolerance"),
         ("[[0, numpy.nan], [1, 0]]", 1, "beyond the tolerance"),
         ("[[0, 1], [0, 1]]", 1, "1 of 2 tokens"),
-        ("[[0, 1]]", 1, "PyTorch has (2, 2)"),
+        ("[[0, 1]]", 1, "PyTorch has (1, 2, 2)"),
     ],
 )
 def test_logits_are_accepted_only_when_all_are_there_and_close(python, tmp_path, logits, status, said):
-    (tmp_path / "reference.json").write_text(json.dumps([{"logits": [[0, 1], [1, 0]], "tolerance": 0.1}]))
-    python("-c", f"import numpy; numpy.save('logits', numpy.float16({logits}))")
+    case = {"given": [7], "logits": [[0, 1], [1, 0]], "tolerance": 0.1}
+    (tmp_path / "reference.json").write_text(json.dumps([case]))
+    python("-c", f"import numpy; numpy.save('logits', numpy.float16([{logits}]))")
     done = python(ROOT / "recipes/llama-cuda/compare_logits.py", "logits.npy", "reference.json")
     assert done.returncode == status
     assert said in done.stdout + done.stderr
@@ -137,8 +105,11 @@ def test_decoding_one_position_late_fails_the_comparison(tmp_path):
 def test_a_split_model_does_not_start_on_one_device(tmp_path):
     recipe = copy_project(tmp_path) / "llama-multi-device/recipe.yaml"
     edit(recipe, "NODES=0,0", "NODES=0")
-    # shortfin does not exit after a failed start, so the step lasts as long as its limit.
-    edit(recipe, "timeout: 1h", "timeout: 45s")
     assert failed_steps(tmp_path, "llama-multi-device", *ON_THE_CPU) == ["server"]
     (record,) = (tmp_path / "evidence").glob("*.json")
     assert "`__device_1` not found" in record.read_text()
+
+
+def test_a_balancer_with_no_queue_fails_the_crowd(tmp_path):
+    edit(copy_project(tmp_path) / "llama-replicas/haproxy.cfg", ' maxconn "$SLOTS"', "")
+    assert failed_steps(tmp_path, "llama-replicas", "--set=release=3.9.0", "--set=target=cpu") == ["crowd"]

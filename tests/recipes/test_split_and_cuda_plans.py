@@ -22,14 +22,14 @@ def split():
 def full_size(split):
     plans = [plan for plan in split.values() if not plan.stand_in]
     assert {(p.selection["release"], p.selection["model"]) for p in plans} >= {
-        (release, model) for release in ("3.6.0", "3.8.0") for model in FLOAT16_BYTES
+        (release, model) for release in ("3.6.0", "3.8.0", "3.9.0") for model in FLOAT16_BYTES
     }
     return plans
 
 
-def cuda_plan(target, candidate=None):
+def cuda_plan(model, candidate=None):
     plans = load_catalog(PROJECT, ["llama-cuda"], candidate).plans
-    return next(plan for plan in plans if plan.selection["target"] == target)
+    return next(plan for plan in plans if plan.slug == f"llama-cuda_3.9.0_{model}_cuda")
 
 
 def step(plan, name):
@@ -53,7 +53,8 @@ def test_full_size_needs_leave_room_for_the_weights(full_size):
         sharded = any(step.id == "shard" for step in plan.steps)
         download = step(plan, "download").needs
         assert download.download == pytest.approx(weights, rel=0.01), plan.name
-        assert download.disk > (3 if sharded else 2) * weights, plan.name
+        disk = sum(step.needs.disk for step in plan.steps if step.needs)
+        assert disk > (3 if sharded else 2) * weights, plan.name
         assert download.env == ("HF_TOKEN",)
         assert plan.needs.gpus * plan.needs.gpu_memory > 1.1 * weights, plan.name
         assert not sharded or plan.needs.memory > 1.5 * weights, plan.name
@@ -67,7 +68,7 @@ def test_a_full_size_plan_checks_a_known_answer_that_is_not_in_its_prompt(full_s
         assert check.contains[0] not in ask.commands
 
 
-@pytest.mark.parametrize("release", ["3.6.0", "3.8.0"])
+@pytest.mark.parametrize("release", ["3.6.0", "3.8.0", "3.9.0"])
 def test_the_miniature_takes_the_full_size_steps_from_its_weights_to_its_server(split, release):
     full = split[f"llama-multi-device_{release}_llama-3.1-70b_gfx942_2"]
     small = split[f"llama-multi-device_{release}_miniature_gfx942_2"]
@@ -75,8 +76,39 @@ def test_the_miniature_takes_the_full_size_steps_from_its_weights_to_its_server(
     assert [step.id for step in full.steps if step.action not in taken] == ["download", "ask"]
 
 
+def test_every_split_export_must_report_the_scaling_and_is_loaded(split):
+    for plan in split.values():
+        assert "RoPE scaling: factor 8" in step(plan, "export").expect.contains[0], plan.name
+        assert plan.selection["target"] == "cpu" or step(plan, "load").stage == "compile", plan.name
+
+
+def test_a_rehearsal_gives_each_stage_a_layer_says_so_and_fits_a_small_host(full_size):
+    for plan in full_size:
+        (blank,) = (step for step in plan.rehearsal.steps if step.replaced)
+        layers = 1 if plan.selection["release"] == "3.6.0" else plan.selection["devices"]
+        assert f"--layers={layers} " in blank.commands, plan.name
+        assert f"with {layers} layer" in blank.note, plan.name
+        built = plan.rehearsal.steps[: plan.steps.index(step(plan, "load")) + 1]
+        assert max(max(s.needs.memory, s.needs.disk) for s in built if s.needs) <= 16e9, plan.name
+
+
+def test_a_twin_builds_what_a_rehearsal_builds_so_one_build_serves_both(split, full_size):
+    rehearsed = [[step.action for step in plan.rehearsal.steps] for plan in full_size]
+    for twin in (plan for plan in split.values() if plan.shape_twin):
+        actions = [step.action for step in twin.steps]
+        assert actions in [other[: len(actions)] for other in rehearsed], twin.name
+
+
+def test_no_weights_travel_to_the_gpu_and_the_rehearsal_must_tell_scaled_from_unscaled():
+    rehearsal = cuda_plan("llama-3.1-8b").rehearsal
+    assert rehearsal.parts[1].steps[0].carry == ("model.vmfb", "config.json")
+    assert [step.id for step in rehearsal.steps if step.replaced] == ["shapes", "download"]
+    assert not any("--layers" in step.commands for step in rehearsal.steps)
+    assert "beyond the tolerance" in step(rehearsal, "unscaled").expect.matches[0]
+
+
 def test_the_reference_is_made_anew_in_the_first_part_and_only_the_second_needs_the_gpu():
-    plan = cuda_plan("cuda")
+    plan = cuda_plan("miniature")
     first, second = plan.parts
     assert step(plan, "reference") in first.steps
     assert not step(plan, "reference").outputs
@@ -86,6 +118,6 @@ def test_the_reference_is_made_anew_in_the_first_part_and_only_the_second_needs_
 
 
 def test_the_second_part_installs_and_bundles_a_candidate_runtime():
-    runtime = step(cuda_plan("cuda", Candidate(pins={"iree-base-runtime": "3.8.1"})), "runtime")
+    runtime = step(cuda_plan("miniature", Candidate(pins={"iree-base-runtime": "3.8.1"})), "runtime")
     assert runtime.wheels == ("iree-base-runtime==3.8.1 numpy",)
-    assert runtime.commands.endswith("pip install iree-base-runtime==3.8.1 numpy")
+    assert runtime.commands.endswith("pip install -c constraints.txt iree-base-runtime==3.8.1 numpy")

@@ -5,3 +5,5 @@ site_name: SHARK guide
 site_description: Serve Llama, SDXL and FLUX.1 with AMD's SHARK stack, with commands that are tested.
 # Only the page for "not found" and the site map need the address; every other link is relative.
 site_url: !ENV [SITE_URL, null]
+# Readers get guidegen from there.
+repo_url: !ENV [REPO_URL, null]

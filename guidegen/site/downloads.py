@@ -1,10 +1,11 @@
 """The files that a recipe's reader saves, each once however many plans use it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from guidegen.plan.model import File, digest
+from guidegen.plan.script import save_file
 from guidegen.site.guide import Chapter, file_name
 
 # Any other file is served as `.txt`: MkDocs would make a page of Markdown, and a browser would run HTML.
@@ -28,6 +29,20 @@ class Download:
     path: str
     anchor: str
     language: str
+
+
+@dataclass(frozen=True)
+class Saves:
+    """The blocks that write a page's files. Each stands there once, and is copied in the browser."""
+
+    anchors: dict[tuple[File, ...], str] = field(default_factory=dict)
+
+    def block(self, files: tuple[File, ...]) -> tuple[str, str]:
+        """Its anchor and, the first time, its commands."""
+        if files in self.anchors:
+            return self.anchors[files], ""
+        self.anchors[files] = f"files-{digest([[file.name, file.text] for file in files])[:8]}"
+        return self.anchors[files], "\n".join(map(save_file, files))
 
 
 def downloads_of(chapter: Chapter) -> dict[File, Download]:

@@ -1,123 +1,21 @@
 """All that the pages are written from: plans with their evidence, failure rules and the site's own text."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
-from guidegen.audit.status import AuditResult, audits_of, read_audits
 from guidegen.errors import BadInput
-from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import Result, results_of
-from guidegen.evidence.store import read_records
+from guidegen.evidence.judge import Evidence
 from guidegen.findings.rules import Rule, load_rules
 from guidegen.plan.catalog import Catalog, load_catalog
-from guidegen.plan.model import Plan, Step
-from guidegen.project import Project
+from guidegen.project import Project, is_guide
 from guidegen.recipe.fields import STAGES
 from guidegen.recipe.schema import Option, Value
-from guidegen.site import verdicts
+from guidegen.site.entry import Entry, file_name, recipe_page
 from guidegen.site.settings import Site, load_site
 
-
-def file_name(name: str) -> str:
-    """A name that is safe in a path and in a link."""
-    return re.sub(r"^\W|[^\w.+-]", "-", name)
-
-
-def recipe_page(recipe: str) -> str:
-    return f"recipes/{file_name(recipe)}.md"
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A plan, with what the evidence says of it and its places in the guide."""
-
-    result: Result
-    audit: AuditResult
-
-    @property
-    def plan(self) -> Plan:
-        return self.result.plan
-
-    @cached_property
-    def verdict(self) -> verdicts.Verdict:
-        return verdicts.verdict_of(self.result, self.audit)
-
-    @cached_property
-    def titles(self) -> dict[str, str]:
-        """What the reader chose for each option, as the picker words it."""
-        return {
-            option: value.title or self.plan.selection[option] for option, value in self.plan.values.items()
-        }
-
-    @property
-    def label(self) -> str:
-        return " \N{MIDDLE DOT} ".join(self.titles.values()) or self.plan.title
-
-    @property
-    def release(self) -> str | None:
-        return self.plan.selection.get("release")
-
-    @property
-    def target(self) -> str | None:
-        return self.plan.selection.get("target")
-
-    def differences(self, other: "Entry") -> list[str]:
-        """The titles that tell this plan from another, and always its target's."""
-        return [
-            title
-            for option, title in self.titles.items()
-            if option == "target" or title != other.titles[option]
-        ]
-
-    @cached_property
-    def anchor(self) -> str:
-        # Alone, the recipe's name could be the id that its title gets too.
-        return file_name(self.plan.slug) if self.plan.selection else "the-plan"
-
-    @property
-    def link(self) -> str:
-        return f"{recipe_page(self.plan.recipe)}#{self.anchor}"
-
-    @property
-    def script(self) -> str:
-        return f"downloads/{file_name(self.plan.slug)}.sh"
-
-    @property
-    def record_page(self) -> str:
-        """Empty when there is no evidence, not even stale."""
-        return f"records/{file_name(self.plan.slug)}.md" if self.result.record or self.audit.audit else ""
-
-    @cached_property
-    def ran(self) -> dict[str, StepResult]:
-        """The current result of each step, by its id today: an id is no part of the fingerprint."""
-        return {step.id: ran for step, ran in zip(self.plan.steps, self.result.steps, strict=False)}
-
-    @property
-    def seconds(self) -> float:
-        return sum(map(verdicts.seconds_of, self.result.steps))
-
-    @property
-    def stopped_at(self) -> Step | None:
-        """The step that failed, or the first that was left out."""
-        return next(
-            (s for s in self.plan.steps if s.id in self.ran and not verdicts.held(self.ran[s.id])), None
-        )
-
-    @property
-    def answer(self) -> str:
-        """The output of the first step that runs the model and is checked."""
-        checked = (self.ran.get(step.id) for step in self.plan.steps if step.stage == "run" and step.expect)
-        return next((ran.excerpt for ran in checked if ran and verdicts.held(ran)), "")
-
-    def verdict_on(self, step: Step) -> verdicts.Verdict | None:
-        audit = self.audit.current if self.audit.status == "audited" else None
-        return verdicts.step_verdict(self.ran.get(step.id), bool(audit and step.id in audit.steps))
-
-    def thumbnail(self, step: Step) -> str:
-        ran = self.ran.get(step.id)
-        return f"records/{file_name(self.plan.slug)}--{step.id}.jpg" if ran and ran.thumbnail else ""
+__all__ = ["Chapter", "Entry", "Guide", "file_name", "load_guide", "recipe_page"]
 
 
 @dataclass(frozen=True)
@@ -129,10 +27,24 @@ class Chapter:
     text: str
     options: Mapping[str, Option]
     entries: tuple[Entry, ...]
+    try_first: Sequence[str] = ()
 
     @property
     def page(self) -> str:
         return recipe_page(self.name)
+
+    @cached_property
+    def trial(self) -> Entry | None:
+        """The stand-in that is offered as "Try it on any CPU"."""
+        easy = [e for e in self.entries if e.plan.stand_in and not (e.needs.gpu_count or e.plan.shape_twin)]
+        named = [entry for entry in easy if set(entry.small_values.values()) & set(self.try_first)]
+        return min(named or easy, key=lambda entry: bool(entry.plan.known_failure), default=None)
+
+    @cached_property
+    def for_readers(self) -> list[Entry]:
+        """All but the plans that only serve the verifier."""
+        allowed = self.trial.small_values if self.trial else {}
+        return [e for e in self.entries if e.small_values.items() <= allowed.items()] or list(self.entries)
 
     def offered(self, option: str) -> dict[str, Value]:
         """The option's values that some plan has, in the order in which they were written."""
@@ -145,10 +57,15 @@ class Chapter:
 
     @property
     def choices(self) -> list[tuple[str, str, dict[str, Value], list[str]]]:
-        """For the picker: each option, its heading, the values on offer and all that it knows of."""
+        """For the picker: each option, its heading, the values on offer and all that it knows of.
+
+        Hardware comes first, since a reader can't change it, and the release last.
+        """
+        used = {choice for entry in self.for_readers for choice in entry.plan.selection.items()}
         return [
-            (name, self.heading(name), self.offered(name), [*option.values])
-            for name, option in self.options.items()
+            (name, self.heading(name), {k: v for k, v in values.items() if (name, k) in used}, [*values])
+            for name in sorted(self.options, key=lambda name: (name != "target", name == "release"))
+            for values in [self.options[name].values]
         ]
 
     def stand_ins(self, entry: Entry) -> list[Entry]:
@@ -182,6 +99,9 @@ class Guide:
     catalog: Catalog
     chapters: tuple[Chapter, ...]
     rules: Sequence[Rule]
+    evidence: Evidence = field(default_factory=Evidence)
+    hand_written: tuple[Entry, ...] = ()
+    """The plans of Markdown guides. Those are pages already, so only their status is shown."""
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
@@ -202,28 +122,26 @@ class Guide:
     @property
     def first_answer(self) -> Entry | None:
         """Where a reader with no GPU and no token should start."""
-        easy = [
-            e for e in self.entries if not (e.plan.needs.gpu_count or e.plan.needs.env or e.plan.shape_twin)
-        ]
+        offered = (entry for chapter in self.chapters for entry in chapter.for_readers)
+        easy = [e for e in offered if not (e.needs.gpu_count or e.needs.env or e.plan.shape_twin)]
+        easy.sort(key=lambda entry: not entry.plan.stand_in)
         easy = [e for e in easy if not e.plan.known_failure and e.result.status != "failed"]
         return next((e for e in easy if e.result.status == "passed"), easy[0] if easy else None)
 
 
-def load_guide(project: Project) -> Guide:
+def load_guide(project: Project, evidence: Path | None = None) -> Guide:
     catalog = load_catalog(project)
     site = load_site(project.shared, catalog.recipes)
-    records, damaged = read_records(project.evidence)
-    audits, damaged_audits = read_audits(project.evidence)
-    if damaged or damaged_audits:  # the one that can't be read may be the failure that outranks a pass
-        raise BadInput(*damaged, *damaged_audits)
+    known = Evidence.read(evidence or project.evidence)
     entries: dict[str, list[Entry]] = {name: [] for name in (*site.first, *catalog.recipes)}
-    for result, audit in zip(
-        results_of(catalog.plans, records), audits_of(catalog.plans, audits), strict=True
-    ):
-        entries[result.plan.recipe].append(Entry(result, audit))
+    for status in known.statuses(catalog.plans):
+        entries[status.plan.recipe].append(Entry(status.run, status.audit, status.rehearsal))
+    if known.damaged:  # the one that can't be read may be the failure that outranks a pass
+        raise BadInput(*known.damaged)
     chapters = tuple(
-        Chapter(name, loaded.recipe.title, loaded.recipe.text, loaded.options, tuple(own))
+        Chapter(name, loaded.recipe.title, loaded.recipe.text, loaded.options, tuple(own), site.try_first)
         for name, own in entries.items()
-        for loaded in [catalog.recipes[name]]
+        if not is_guide((loaded := catalog.recipes[name]).path)
     )
-    return Guide(site, catalog, chapters, load_rules(project.shared))
+    guides = (e for name, own in entries.items() if is_guide(catalog.recipes[name].path) for e in own)
+    return Guide(site, catalog, chapters, load_rules(project.shared), known, tuple(guides))

@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from guidegen.site.markdown import span
+from guidegen.markup import span
 from guidegen.site.output import MARK
 
 Schema = Mapping[str, Any]

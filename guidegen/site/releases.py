@@ -1,17 +1,20 @@
 """How each release is installed, and what changed from one to the next. Both are read off the plans."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
+from markupsafe import Markup
 from packaging.version import Version
 
+from guidegen.evidence.measurements import Trend
+from guidegen.plan.diff import step_diffs
 from guidegen.plan.model import Step
 from guidegen.plan.version import parse_version
 from guidegen.recipe.schema import Value
+from guidegen.site import trends, wording
 from guidegen.site.guide import Chapter, Entry, Guide
-from guidegen.site.verdicts import FAILED, SKIPPED, UNVERIFIED, Verdict, held
+from guidegen.site.verdicts import FAILED, SKIPPED, UNVERIFIED, Verdict
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Installation:
         if any(step.status == "failed" for step in ran):
             return FAILED
         if ran:
-            return Verdict("passed", "Installed", "") if all(map(held, ran)) else SKIPPED
+            return Verdict("passed", "Installed", "") if all(step.held for step in ran) else SKIPPED
         return UNVERIFIED
 
 
@@ -41,6 +44,8 @@ class StepChange:
     """The recipe's previous release, which may not be the guide's."""
     entry: Entry
     diff: str
+    checks: tuple[str, str] | None = None
+    """What to expect of it before and now, in words, if that has changed."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Change:
     gained: Sequence[Chapter]
     lost: Sequence[Chapter]
     steps: Sequence[StepChange]
+    measured: Sequence[tuple[Chapter, str, Sequence[tuple[Entry, Trend]]]] = ()
+    """For each recipe: its previous release, and the figures that have moved since."""
 
 
 def by_version(names: Iterable[str]) -> list[str]:
@@ -77,16 +84,18 @@ def installations(guide: Guide) -> Iterator[Installation]:
 
 
 def _one_install(steps: Sequence[Step]) -> bool:
-    return all(
-        step.stage == "install" and not step.files and step.action == steps[0].action for step in steps
-    )
+    return all(step.stage == "install" and step.action == steps[0].action for step in steps)
 
 
 def _witness(entries: Sequence[Entry], count: int) -> Entry:
     def weight(entry: Entry) -> tuple[bool, bool, float]:
         ran, record = entry.result.steps[:count], entry.result.record
         failed = any(step.status == "failed" for step in ran)
-        return failed, bool(ran) and all(map(held, ran)), record.finished.timestamp() if ran and record else 0
+        return (
+            failed,
+            bool(ran) and all(step.held for step in ran),
+            record.finished.timestamp() if ran and record else 0,
+        )
 
     return max(entries, key=weight)
 
@@ -110,19 +119,27 @@ def changes(guide: Guide) -> list[Change]:
                 gained=[chapter for chapter, has in offers if by_version(has)[:1] == [new]],
                 lost=[chapter for chapter, has in offers if old in has and new not in has],
                 steps=list(steps.values()),
+                measured=[
+                    (chapter, since, moved)
+                    for chapter in guide.chapters
+                    if (since := _previous(chapter, new)) and (moved := [*trends.moved(chapter, since, new)])
+                ],
             )
         )
     return found[::-1]
 
 
 def _edits(diff: str) -> str:
-    return "\n".join(line for line in diff.split("\n") if line.startswith(("+", "-")))
+    return "\n".join(line for line in diff.split("\n") if line.startswith(("+", "-", "!")))
+
+
+def _previous(chapter: Chapter, release: str) -> str | None:
+    return dict(pairwise(reversed(by_version(chapter.offered("release"))))).get(release)
 
 
 def _step_changes(chapter: Chapter, release: str) -> Iterator[StepChange]:
     """Each step that differs from the recipe's previous release: once, and on a full-size plan if it can."""
-    since = dict(pairwise(reversed(by_version(chapter.offered("release"))))).get(release)
-    if since is None:
+    if not (since := _previous(chapter, release)):
         return
     by_selection = {tuple(entry.plan.selection.items()): entry for entry in chapter.entries}
     seen = set()
@@ -131,20 +148,12 @@ def _step_changes(chapter: Chapter, release: str) -> Iterator[StepChange]:
         if entry.release != release or not earlier:
             continue
         before, now = ({step.id: step for step in each.plan.steps} for each in (earlier, entry))
-        for key, step in {**before, **now}.items():
-            if key not in seen and _less_pins(before.get(key)) != _less_pins(now.get(key)):
-                seen.add(key)
-                old, new = _lines(before.get(key)), _lines(now.get(key))
-                lines = list(difflib.unified_diff(old, new, lineterm="", n=2))[3:]
-                diff = "\n".join(" ..." if line.startswith("@@") else line.rstrip() for line in lines)
-                yield StepChange(step.title or step.id, since, entry, diff)
-
-
-def _lines(step: Step | None) -> list[str]:
-    return (step.serve or step.commands).split("\n") if step else []
-
-
-def _less_pins(step: Step | None) -> list[str]:
-    """A step's words without its requirements, whose changes have a table of their own."""
-    left_out = {"\\", *" ".join(step.wheels if step else ()).split()}
-    return [word for line in _lines(step) for word in line.split() if word not in left_out]
+        for step, diff in step_diffs(earlier.plan, entry.plan, pins=False):
+            if step.id not in seen:
+                seen.add(step.id)
+                old, new = (
+                    Markup(" ").join(wording.checks(each.get(step.id, step))) for each in (before, now)
+                )
+                yield StepChange(
+                    step.title or step.id, since, entry, diff, (old, new) if old != new else None
+                )

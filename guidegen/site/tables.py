@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from guidegen.recipe.schema import Value
 from guidegen.recipe.units import format_size
-from guidegen.site import wording
 from guidegen.site.guide import Chapter, Entry, Guide
 from guidegen.site.releases import by_version
 from guidegen.site.verdicts import VERDICTS, Verdict
@@ -51,19 +50,29 @@ def matrix(chapter: Chapter) -> Matrix:
     )
 
 
+def _pairs(entries: Sequence[Entry]) -> Iterator[str]:
+    """Each kind of hardware, with the releases that have a plan for it."""
+    releases: dict[str, set[str]] = {}
+    for entry in entries:
+        count = entry.needs.gpu_count
+        name = entry.titles.get("target") or (entry.needs.gpu or "GPU" if count else "CPU")
+        releases.setdefault(f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else name, set()).add(
+            entry.release or ""
+        )
+    for name, offered in releases.items():
+        yield f"{name}: {', '.join(by_version(sorted(offered)))}".removesuffix(": ")
+
+
 def variants(chapter: Chapter) -> Iterator[Variant]:
     """Each model that has `facts`, with what its plans need and offer."""
     for name, value in chapter.offered("model").items():
-        if not value.facts:
+        entries = [entry for entry in chapter.for_readers if entry.plan.selection["model"] == name]
+        if not value.facts or not entries:
             continue
-        entries = [entry for entry in chapter.entries if entry.plan.selection["model"] == name]
-        needs = [entry.plan.needs for entry in entries]
-        memory = sorted({each.memory for each in needs if each.memory})
-        releases = {entry.release for entry in entries if entry.release}
+        memory = sorted({entry.needs.memory for entry in entries if entry.needs.memory})
         computed = {
-            "Devices": list(dict.fromkeys(wording.gpus(each) if each.gpu_count else "CPU" for each in needs)),
             "Host memory": [" to ".join(dict.fromkeys(map(format_size, memory[:1] + memory[-1:])))],
-            "Releases": by_version(sorted(releases)),
+            "Hardware and releases": list(_pairs(entries)),
         }
         cells = {key: [fact] for key, fact in value.facts.items()}
         cells |= {key: texts for key, texts in computed.items() if any(texts) and key not in cells}

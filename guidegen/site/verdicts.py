@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from guidegen.audit.status import AuditResult
+from guidegen.evidence.audits import AuditResult
 from guidegen.evidence.record import Record, StepResult
 from guidegen.evidence.status import Result
 from guidegen.plan.model import Plan
@@ -24,30 +24,44 @@ STAND_IN = Verdict(
     "A small model of the same architecture went through every step. That is no pass of a full-size model.",
 )
 COMPILED = Verdict("compiled", "Compiled only", "The model was exported and compiled, and never run.")
+REHEARSED = Verdict(
+    "rehearsed",
+    "Rehearsed",
+    "The commands ran through the compile on generated weights, not on the real model. That is no pass.",
+)
+REHEARSAL_FAILED = Verdict("failed", "Rehearsal failed", "A step failed when it ran on generated weights.")
+REHEARSAL_KNOWN = Verdict(
+    "known",
+    "Known failure, rehearsed",
+    "On generated weights it fails in a way that the page explains.",
+)
+OF_REHEARSALS = (REHEARSED, REHEARSAL_KNOWN, REHEARSAL_FAILED)
 AUDITED = Verdict(
     "audited",
     "Commands audited",
     "The programs, flags and files that the commands name were checked against the real tools. No model ran.",
 )
 INSTALLED = Verdict("partial", "Installed only", "The packages were installed, and no later step has run.")
-PARTIAL = Verdict(
-    "partial", "Partly run", "The first steps ran; the test machine lacked what the next one needs."
-)
+PARTIAL = Verdict("partial", "Partly run", "Some steps ran, and others did not.")
 KNOWN = Verdict("known", "Known failure", "It fails in a way that is known, and the page explains it.")
 FAILED = Verdict("failed", "Failed", "A step failed, or its output was wrong.")
 AUDIT_FAILED = Verdict("failed", "Audit failed", "A command does not fit the real tools.")
 SKIPPED = Verdict("unverified", "Skipped", "The test machine lacked what the first step needs.")
 STALE = Verdict("stale", "Stale", "There is a record, but the commands, scripts or pins have changed since.")
 UNVERIFIED = Verdict("unverified", "Unverified", "No run of these commands is on record.")
+NOT_RUN = Verdict("unverified", "Not run", "")
 VERDICTS = (
     PASSED,
     STAND_IN,
     COMPILED,
+    REHEARSED,
     AUDITED,
     PARTIAL,
     INSTALLED,
     KNOWN,
+    REHEARSAL_KNOWN,
     FAILED,
+    REHEARSAL_FAILED,
     AUDIT_FAILED,
     SKIPPED,
     STALE,
@@ -59,21 +73,26 @@ _OF_AUDIT = {"audited": AUDITED, "failed": AUDIT_FAILED, "known-failure": KNOWN}
 
 
 def held(step: StepResult) -> bool:
-    return step.status in ("passed", "reused")
+    return step.held
 
 
-def verdict_of(result: Result, audit: AuditResult) -> Verdict:
+def verdict_of(result: Result, audit: AuditResult, rehearsal: Result | None = None) -> Verdict:
+    """A real run comes first, then bad news, then whatever got furthest."""
     if result.status == "passed":
         return STAND_IN if result.plan.stand_in else PASSED
     if result.status in ("failed", "known-failure"):
         return FAILED if result.status == "failed" else KNOWN
-    compiles = [step for step in result.steps if step.stage == "compile"]
-    if compiles and all(map(held, compiles)) and audit.status != "failed":
-        return COMPILED
+    if rehearsal and rehearsal.status in ("failed", "known-failure"):
+        return REHEARSAL_FAILED if rehearsal.status == "failed" else REHEARSAL_KNOWN
+    if audit.status != "failed":
+        if result.reach == "compiled":
+            return COMPILED
+        if rehearsal and rehearsal.reach in ("compiled", "passed"):
+            return REHEARSED
     if result.status == "stale" and audit.status == "audited":
         return STALE
-    installed = {step.stage for step in result.steps if held(step)} == {"install"}
-    return _OF_AUDIT.get(audit.status) or (INSTALLED if installed else _OF_RUN[result.status])
+    no_further = result.reach == "installed" and all(s.stage == "install" for s in result.steps if s.held)
+    return _OF_AUDIT.get(audit.status) or (INSTALLED if no_further else _OF_RUN[result.status])
 
 
 def seconds_of(step: StepResult) -> float:
@@ -81,15 +100,26 @@ def seconds_of(step: StepResult) -> float:
     return step.seconds if step.made_in is None else step.made_in
 
 
+def _took(step: StepResult) -> str:
+    return format_duration(seconds) if (seconds := seconds_of(step)) >= 1 else "under 1 s"
+
+
+def rehearsed_step(step: StepResult, *, replaced: bool) -> Verdict:
+    if not step.held:
+        return Verdict("failed", "Failed in the rehearsal", "")
+    if replaced:
+        return Verdict("unverified", "Not run: replaced in the rehearsal", "")
+    return Verdict("rehearsed", f"Rehearsed in {_took(step)}", "")
+
+
 def step_verdict(step: StepResult | None, audited: bool) -> Verdict | None:
-    if step and held(step):
-        seconds = seconds_of(step)
-        return Verdict("passed", f"Ran in {format_duration(seconds) if seconds >= 1 else 'under 1 s'}", "")
+    if step and step.held:
+        return Verdict("passed", f"Ran in {_took(step)}", "")
     if step and step.status == "failed":
         return Verdict("failed", f"Failed after {format_duration(step.seconds)}", "")
     if audited:
         return Verdict("audited", "Audited, not run", "")
-    return Verdict("unverified", "Not run", "") if step else None
+    return NOT_RUN if step else None
 
 
 def hardware(plan: Plan, record: Record) -> str:

@@ -1,14 +1,31 @@
 """What a plan needs, and what a step should give, in words."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from markupsafe import Markup
 
+from guidegen.markup import span
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs, TextChecks
 from guidegen.recipe.units import format_duration, format_size
 from guidegen.site.failures import pieces
-from guidegen.site.markdown import span
+
+# The runner tells whoever runs it what to change. A reader only needs to know what the test machine lacked.
+_FOR_READERS = {
+    r", and --max-download is [\d.]+ \w+": ", which the test machine left out",
+    r"(the variable [^\s,]+), which is not set": r"\1, which the test machine did not have",
+    r"the command ([^\s,]+), which is not on PATH": r"the program \1, which the test machine did not have",
+    r"; this host has": ", and the test machine has",
+    r"of disk; ([\d.]+ \w+) is free": r"of disk, and the test machine had \1",
+}
+
+
+def for_readers(reason: str) -> str:
+    """Why a step was left out, as every page says it."""
+    for pattern, words in _FOR_READERS.items():
+        reason = re.sub(pattern, words, reason)
+    return reason
 
 
 def listed(items: Iterable[str]) -> Markup:
@@ -53,14 +70,14 @@ def needs_of(plan: Plan) -> dict[str, str]:
     }
 
 
-def _clauses(checks: TextChecks) -> Iterator[Markup]:
-    if checks.contains:
-        yield _say("contains {}", _spans(checks.contains))
-    if checks.not_contains:
-        yield _say("is free of {}", _spans(checks.not_contains))
-    if checks.matches:
-        yield _say("matches {}", _spans(checks.matches))
-    if checks.not_degenerate:
+def _clauses(asked: TextChecks) -> Iterator[Markup]:
+    if asked.contains:
+        yield _say("contains {}", _spans(asked.contains))
+    if asked.not_contains:
+        yield _say("is free of {}", _spans(asked.not_contains))
+    if asked.matches:
+        yield _say("matches {}", _spans(asked.matches))
+    if asked.not_degenerate:
         yield _say("is real text, not empty and not a few words over and over")
 
 
@@ -74,8 +91,15 @@ def expectations(step: Step) -> Iterator[Markup]:
         )
     if step.stop:
         yield _say("The server has stopped.")
+    if step.may_fail:
+        yield _say("It may end with an error; that is no fault.")
     if step.outputs:
         yield _say("You now have {}.", _spans(step.outputs))
+    yield from checks(step)
+
+
+def checks(step: Step) -> Iterator[Markup]:
+    """What its `expect` asks."""
     if not step.expect:
         return
     if clauses := list(_clauses(step.expect)):

@@ -1,24 +1,22 @@
 """The site in headless Chromium, served under a sub-path."""
 
-import functools
-import os
-import shutil
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+import re
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+
+from guidegen.plan.script import save_file
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=30_000)
 
-# Chromium otherwise calls its maker's hosts.
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 PAGES = [
     "",
+    "hardware/",
     "installation/",
+    "recipes/kinds/",
+    "recipes/card/?release=1.0",
     "recipes/talk/?model=small&target=cpu",
     "recipes/hostile/?release=1.0",
     "status/",
@@ -29,56 +27,6 @@ PAGES = [
     "records/hostile_1.0_odd_cpu/",
     "checklists/2.0/",
 ]
-
-
-class Handler(SimpleHTTPRequestHandler):
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("GUIDEGEN_REQUIRE_BROWSER") else pytest.skip)(
-            "chromium is not on PATH"
-        )
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", *QUIET])
-
-
-@pytest.fixture
-def visit(browser, guide, tmp_path):
-    """A new reader's page. It may not fail, run a recipe's script or ask for anything outside the site."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=tmp_path))
-    threading.Thread(target=server.serve_forever, args=[0.05]).start()
-    base = f"http://127.0.0.1:{server.server_port}/team/guide/"
-    pages, faults = [], []
-
-    def guard(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    def open_page(path, site=guide, **settings):
-        (tmp_path / "team").mkdir()
-        (tmp_path / "team/guide").symlink_to(site.site)
-        context = browser.new_context(
-            base_url=base, permissions=["clipboard-read", "clipboard-write"], **settings
-        )
-        context.route(lambda url: not url.startswith(base), guard)
-        context.expose_function("report", faults.append)
-        context.add_init_script("Object.defineProperty(window, 'broken', {set() { report(location.href) }})")
-        pages.append(page := context.new_page())
-        page.on("pageerror", faults.append)
-        page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
-        page.goto(path)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.context.close()
-    server.shutdown()
-    server.server_close()
-    assert faults == []
 
 
 def shows(page, name):
@@ -93,13 +41,10 @@ def radio(page, name):
 def test_a_choice_lives_in_the_address_and_follows_to_other_pages(visit):
     page = visit("recipes/talk/")
     shows(page, "talk release=2.0 model=large target=gpu")
-    expect(radio(page, "CPU")).to_be_disabled()
-    radio(page, "Small").check()
-    shows(page, "talk release=2.0 model=small target=gpu")
+    radio(page, "Try it on any CPU: Small").check()
+    shows(page, "talk release=2.0 model=small target=cpu")
     radio(page, "1.0").check()
     shows(page, "talk release=1.0 model=small target=cpu")
-    expect(page.locator(".gg-notice")).to_contain_text("for Rare GPU, so this shows CPU")
-    expect(radio(page, "Large")).to_be_disabled()
     address = page.url
     assert dict(parse_qsl(urlsplit(address).query)) == {"release": "1.0", "model": "small", "target": "cpu"}
 
@@ -109,7 +54,7 @@ def test_a_choice_lives_in_the_address_and_follows_to_other_pages(visit):
     shows(page, "hostile release=1.0 model=odd target=cpu")
     expect(page.locator(".gg-notice")).to_be_empty()
 
-    page.evaluate("localStorage.clear()")
+    page.evaluate("localStorage.clear(), sessionStorage.clear()")
     page.goto(address)
     page.reload()
     shows(page, "talk release=1.0 model=small target=cpu")
@@ -119,13 +64,39 @@ def test_links_open_their_plan_and_an_impossible_address_is_owned_up_to(visit):
     page = visit("status/")
     page.get_by_role("link", name="Compiled only").click()
     shows(page, "talk release=2.0 model=small target=gpu")
-    page.goto("recipes/talk/?model=large&target=cpu")
+    page.goto("recipes/talk/?model=large&release=1.0&target=gpu")
     shows(page, "talk release=2.0 model=large target=gpu")
-    expect(page.locator(".gg-notice")).to_contain_text("no such plan here for CPU")
+    expect(page.locator(".gg-notice")).to_contain_text("no such plan here for 1.0, so this shows 2.0")
     page.get_by_role("link", name="Small · CPU").click()
     shows(page, "talk release=2.0 model=small target=cpu")
     page.go_back()
     shows(page, "talk release=2.0 model=large target=gpu")
+
+
+def test_a_badge_leads_to_the_record_that_earned_it(reader):
+    page = reader.open("hardware/")
+    reader.follow(page.locator(".gg-offers tr", has_text="Card").get_by_role("link", name="Passed"))
+    expect(page.locator("h2").first).to_contain_text("Rare 9000")
+    expect(page.locator("h2").nth(1)).to_contain_text("no GPU")
+
+
+def test_the_time_says_which_build_it_was_measured_with_and_what_was_borrowed(reader):
+    card = reader.open("recipes/card/?release=2.0").locator(".gg-card:visible")
+    expect(card).to_contain_text("Measured with widget 2.0+slim, from a local folder")
+    expect(card).to_contain_text("Borrowed from the test machine, and perhaps not on yours: the program frob")
+
+
+def test_why_a_plan_is_partial_is_said_in_the_same_plain_words_on_every_page(reader, guide):
+    why = (
+        "needs a download of 140 GB, which the test machine left out; "
+        "and the variable RARE_TOKEN, which the test machine did not have"
+    )
+    page = reader.open("recipes/talk/?model=large")
+    expect(page.locator(".gg-card:visible")).to_contain_text(why)
+    reader.follow(page.locator(".gg-card:visible").get_by_role("link", name="See the record"))
+    expect(page.locator("article")).to_contain_text(why)
+    runners = "--max-download is|which is not set|this host has"
+    assert not [path for path in guide.site.rglob("*.html") if re.search(runners, path.read_text())]
 
 
 @pytest.mark.parametrize("builder", ["guide", "zensical_guide"])
@@ -144,8 +115,7 @@ def test_a_copied_step_is_the_scripts_text(visit, project, builder, request):
     script = project.cli("script", *plan.arguments).stdout
     assert all(f"\n{text}\n" in script for text in texts)
 
-    page.locator("[data-step=fetch]").get_by_text("Read draw.py").click()
-    assert copied(page.locator(".gg-file .gg-copy:visible")) == plan.steps[1].files[0].text
+    assert copied(page.locator(".gg-file .gg-copy:visible")) == "\n".join(map(save_file, plan.steps[1].files))
     with page.expect_download() as download:
         page.get_by_role("link", name="Download as one script").click()
     assert download.value.path().read_text() == script
@@ -157,7 +127,8 @@ def test_without_javascript_every_plan_can_be_read(visit, guide):
     texts = page.locator(".gg-commands code:visible").all_text_contents()
     assert texts == [text + "\n" for plan in plans for text in guide.commands(plan)]
     expect(page.locator(".gg-index a:visible")).to_have_count(len(plans))
-    expect(page.locator(".gg-file:visible")).to_have_count(2)
+    expect(page.locator(".gg-file:visible")).to_have_count(1)
+    expect(page.locator(".gg-same:visible a")).to_have_count(len(plans) - 1)
     expect(page.locator(".gg-picker")).to_be_hidden()
 
 
@@ -189,6 +160,6 @@ def test_every_kind_of_page_is_accessible_and_fits(visit, scheme, width):
     for path in PAGES:
         page.goto(path)
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
-        if scheme == "light" or path.startswith(("recipes", "status")):  # these have every colour
+        if scheme == "light" or path.startswith(("recipes/card", "status")):  # these have every colour
             results = Axe().run(page)
             assert not results.violations_count, f"{path}\n{results.generate_report()}"

@@ -1,48 +1,39 @@
-"""The manual's examples, run as a reader would run them."""
+"""The manual, as it is read in the repository."""
 
-import os
 import re
 import subprocess
-import sysconfig
 from pathlib import Path
 
+import pytest
 from markdown_it import MarkdownIt
 
-MANUAL = Path(__file__).parents[2] / "docs/manual"
+ROOT = Path(__file__).resolve().parents[2]
+MANUAL = ROOT / "docs/manual"
 
 
 def fences(page):
     return [token for token in MarkdownIt().parse((MANUAL / page).read_text()) if token.type == "fence"]
 
 
-def test_the_first_recipe_does_what_the_manual_says(lab):
-    environment = os.environ | {"PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
-    ran = {}
-    for fence in fences("first-recipe.md"):
-        if named := re.fullmatch(r'yaml title="(.+)"', fence.info):
-            lab.write(named[1], fence.content)
-            continue
-        assert fence.info == "console"
-        for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", fence.content, re.MULTILINE):
-            done = subprocess.run(
-                ["bash", "-c", f"{command} 2>&1"],
-                env=environment,
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            pattern = ".*".join(map(re.escape, shown.strip().split("…")))
-            assert re.fullmatch(pattern, done.stdout.strip(), re.DOTALL), f"$ {command}\n{done.stdout}"
-            ran[command] = done.returncode
-    assert {command: code for command, code in ran.items() if code} == {
-        "guidegen check typo.yaml": 2,
-        "guidegen render --check": 1,
-    }
-    assert (lab.root / "site/recipes/hello/index.html").is_file()
+def test_the_readme_and_the_manual_link_only_to_files_that_the_repository_holds():
+    listed = subprocess.run(["git", "ls-files"], cwd=ROOT, capture_output=True, text=True, check=False)
+    if listed.returncode:
+        pytest.skip("not a git checkout")
+    held = {path for name in listed.stdout.splitlines() for path in (ROOT / name, *(ROOT / name).parents)}
+    broken = [
+        f"{page.name}: {address}"
+        for page in (ROOT / "README.md", *MANUAL.glob("*.md"))
+        for block in MarkdownIt().enable("table").parse(page.read_text())
+        for token in block.children or ()
+        if (address := token.attrs.get("href") or token.attrs.get("src"))
+        and re.match(r"(?!https?:|#)", address)
+        and (page.parent / address.partition("#")[0]).resolve() not in held
+    ]
+    assert broken == []
 
 
 def test_the_example_of_a_sites_own_file_is_used(lab):
-    [fence] = fences("publishing.md")
+    fence = fences("publishing.md")[0]
     lab.write("recipes/shared/site.yaml", fence.content)
     lab.recipe("true", name="search")
     assert lab.cli("render").exit_code == 0

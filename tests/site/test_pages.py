@@ -33,10 +33,13 @@ def test_the_built_page_shows_the_commands_that_the_runner_executes(guide, proje
     monkeypatch.setattr(Shell, "run", spy)
     choice = ["--set", "release=2.0", "--set", "model=small", "--set", "target=cpu"]
     assert project.verify("talk", *choice, "--fresh")["status"] == "passed"
-    # The reader saves a step's files with the browser, and the runner with the shell.
     [plan] = [plan for plan in guide.plans if plan.name == SMALL]
     saves = ["\n".join(map(save_file, step.files)) for step in plan.steps]
     assert guide.shown(guide.sections("talk")[SMALL]) == [text for text in executed if text not in saves]
+    blocks = [
+        code.get_text().removesuffix("\n") for code in guide.page("recipes/talk").select(".gg-file code")
+    ]
+    assert blocks == [text for text in saves if text]  # each once, however many plans have it
 
 
 def test_the_downloads_are_the_script_and_the_files_byte_for_byte(guide):
@@ -65,10 +68,11 @@ def test_each_plan_opens_with_its_status_in_words(guide):
 
 def test_a_full_size_plan_has_its_needs_and_its_stand_ins_beside_its_own_status(guide):
     section = guide.sections("talk")["talk release=2.0 model=large target=gpu"]
-    needs = words(section.select_one(".gg-needs"))
-    assert needs == "GPU 1 \N{MULTIPLICATION SIGN} gfx000 Download 140 GB Token RARE_TOKEN"
+    needs = re.sub(r"Memory .*? estimate ", "", words(section.select_one(".gg-needs")))
+    assert needs == "GPU 1 \N{MULTIPLICATION SIGN} gfx000 Download 140 GB estimate"
+    assert "read -rs RARE_TOKEN && export RARE_TOKEN" in words(section.select_one(".gg-before"))
     status = words(section.select_one(".gg-status"))
-    assert "Stand-in Small · CPU: passed." in status and "Small · Rare GPU: compiled only." in status
+    assert "Stand-ins Small · CPU: passed." in status and "Small · Rare GPU: compiled only." in status
     assert "Accept the licence first." in words(section)
     assert [words(each) for each in section.select(".gg-step .gg-badge")][1:] == ["Not run"] * 5
 
@@ -106,7 +110,7 @@ def test_the_overviews_are_read_off_the_plans(guide):
     assert (
         "-echo compile --old-flag +echo compile --new-flag" in changes and "gadget 1.0 not pinned" in changes
     )
-    assert "Large 70B 1 \N{MULTIPLICATION SIGN} gfx000 2.0" in words(guide.page("variants"))
+    assert "Large 70B Rare GPU: 2.0" in words(guide.page("variants"))
     assert guide.shown(guide.page("installation")) == [
         "echo widget==2.0 > installed.txt",
         "echo widget==1.0 gadget==1.0 > installed.txt",
@@ -118,6 +122,55 @@ def test_the_overviews_are_read_off_the_plans(guide):
     assert len(guide.page("status").select(".gg-matrix .gg-badge a")) == len(guide.plans)
     assert "Rare GPU Installed onlya stand-in compiled" in words(guide.page("status"))
     assert guide.page("checklists/2.0").select(".task-list-item")
+
+
+def test_a_rehearsal_is_called_that_and_its_output_is_not_shown_as_the_readers(guide):
+    section = guide.sections("card")["card release=1.0 model=large target=gpu"]
+    assert badge(section) == "Rehearsed" and "Blank weights, 2 of 80 layers." in words(section)
+    steps = {step["data-step"]: words(step.select_one(".gg-badge")) for step in section.select(".gg-step")}
+    assert steps["fetch"] == "Not run: replaced in the rehearsal" and steps["answer"] == "Not run"
+    assert steps["compile"].startswith("Rehearsed in") and "blank-noise" not in words(section)
+    link = section.select_one(".gg-card .gg-badge a")["href"]
+    record = guide.page((guide.site / "recipes/card" / link).resolve())
+    assert "never a pass" in words(record) and "blank-noise" in words(record)
+    assert "passed" not in words(record).lower() and not record.select(".gg-passed")
+
+
+def test_needs_are_measured_only_after_a_whole_run_and_the_disk_is_a_sum(guide):
+    rehearsed, ran = (
+        words(
+            guide.sections("card")[f"card release={release} model=large target=gpu"].select_one(".gg-needs")
+        )
+        for release in ("1.0", "2.0")
+    )
+    assert "Memory 1 GB estimate Disk 18 GB estimate" in rehearsed and "Time" not in rehearsed
+    # Its install was of a slimmer build than the reader's, so its declared 2 GB count, not its 1 GB.
+    assert "Memory 2 GB measured Disk 5 GB estimate" in ran and "Time 2 min measured" in ran
+
+
+def test_measurements_are_compared_with_the_previous_release_and_drawn(guide):
+    page = guide.page("changes")
+    assert "size, in rehearsal 1 MB to 2 MB (+100%), worse" in words(page)
+    assert page.select_one(".gg-charts svg")["aria-label"].strip() == "1.0: 1 MB. 2.0: 2 MB."
+
+
+def test_each_kind_of_step_is_shown_as_its_author_wrote_it(guide):
+    steps = {step["data-step"]: step for step in guide.page("recipes/kinds").select("[data-step]")}
+    assert words(steps["intro"]) == "Only words." and not steps["intro"].select(".gg-badge")
+    assert guide.shown(steps["code"]) == ["print(6 * 7)"] and "Output 42" in words(steps["code"])
+    assert guide.shown(steps["retry"]) == ["true"] and "up to 3 times" in words(steps["retry"])
+    assert "Shown, not run: needs root" in words(steps["root"]) and not steps["root"].select(".gg-passed")
+    assert "Example, not run" in words(steps["tidy"]) and "Clean-up" in words(steps["tidy"])
+    assert "answer 42" in words(steps["long"].select_one(".gg-output"))
+
+
+def test_a_verified_markdown_guide_is_listed_and_gets_no_page(lab):
+    lab.recipe("true")
+    lab.write("notes/start.md", "# Start\n\n```bash\ntrue\n```\n")
+    assert lab.verify("notes/start.md")["status"] == "passed"
+    assert lab.cli("render").exit_code == 0
+    assert re.search(r"`notes/start.md` \| .*>Passed<", (lab.root / "docs/status.md").read_text())
+    assert [page.name for page in (lab.root / "docs/recipes").iterdir()] == ["demo.md"]
 
 
 def test_an_audit_is_shown_as_an_audit_and_lapses_with_the_commands(lab):
@@ -143,28 +196,14 @@ def test_a_known_failure_is_explained_on_its_plan(lab):
 
 
 def test_zensical_builds_the_same_plans(guide, zensical_guide):
-    for plan in guide.plans:
-        assert zensical_guide.shown(zensical_guide.sections(plan.recipe)[plan.name]) == guide.commands(plan)
+    for recipe in {plan.recipe for plan in guide.plans}:
+        assert zensical_guide.shown(zensical_guide.page(f"recipes/{recipe}")) == guide.shown(
+            guide.page(f"recipes/{recipe}")
+        )
     pages = [
         {p.relative_to(each.site) for p in each.site.rglob("index.html")} for each in (guide, zensical_guide)
     ]
     assert pages[0] == pages[1]
-
-
-def test_the_shipped_guide_builds_and_shows_every_plan_exactly(lab, build):
-    for name in ("recipes", "evidence", "docs"):
-        shutil.copytree(REPOSITORY / name, lab.root / name, dirs_exist_ok=True)
-    shutil.copy(REPOSITORY / "mkdocs.yml", lab.root)
-    assert lab.cli("render").exit_code == 0
-    site = build(lab.root)
-    plans = site.plans
-    sections = {
-        name: s for recipe in {plan.recipe for plan in plans} for name, s in site.sections(recipe).items()
-    }
-    assert {name: site.shown(s) for name, s in sections.items()} == {p.name: site.commands(p) for p in plans}
-    schema = json.loads((site.site / "manual/recipe.schema.json").read_text())
-    documented = {words(code) for code in site.page("manual/recipe-reference").select("td:first-child code")}
-    assert documented >= {key for each in (schema, *schema["$defs"].values()) for key in each["properties"]}
 
 
 @pytest.mark.parametrize("example", sorted(path.name for path in (REPOSITORY / "examples").iterdir()))

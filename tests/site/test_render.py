@@ -92,10 +92,10 @@ def test_a_hand_written_file_in_the_way_stops_everything(project):
 
 def test_a_projects_own_home_page_and_settings_are_kept(lab):
     lab.recipe("true")
-    home, settings = lab.write("docs/index.md", "# Ours\n"), lab.write("mkdocs.yml", "site_name: Ours\n")
-    ran = lab.cli("render")
-    assert ran.exit_code == 0 and "INHERIT: docs/.mkdocs.yml" in ran.stderr
-    assert (home.read_text(), settings.read_text()) == ("# Ours\n", "site_name: Ours\n")
+    config = "INHERIT: docs/.mkdocs.yml\nsite_name: Ours\n"
+    home, settings = lab.write("docs/index.md", "# Ours\n"), lab.write("mkdocs.yml", config)
+    assert lab.cli("render").exit_code == 0
+    assert (home.read_text(), settings.read_text()) == ("# Ours\n", config)
 
 
 def test_new_recipes_and_pages_join_the_navigation(project):

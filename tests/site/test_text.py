@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidegen.site import markdown
+from guidegen import markup
 from guidegen.site.prose import prose
 
 PIECES = [
@@ -60,15 +60,15 @@ def built(source):
 @settings(max_examples=300)
 @given(TEXTS, st.sampled_from(["bash", "text", "python"]))
 def test_a_block_of_code_reaches_the_page_unchanged(text, language):
-    assert built(markdown.block(text, language)).code.get_text() == text + "\n"
+    assert built(markup.block(text, language)).code.get_text() == text + "\n"
 
 
 @settings(max_examples=200)
 @given(TEXTS.filter(str.strip))
 def test_words_stay_words_in_a_paragraph_a_heading_a_link_and_a_cell(text):
-    words, code = markdown.text(text), markdown.span(text)
+    words, code = markup.text(text), markup.span(text)
     element = built(
-        f"{markdown.line(text)}\n\n## {words}\n\n| [{words}](a) | {code} |\n| --- | --- |\n| a | b |"
+        f"{markup.line(text)}\n\n## {words}\n\n| [{words}](a) | {code} |\n| --- | --- |\n| a | b |"
     )
     element.select_one(".headerlink").extract()
     for each in (element.p, element.h2, element.th.a):
@@ -82,8 +82,8 @@ def test_words_stay_words_in_a_paragraph_a_heading_a_link_and_a_cell(text):
 def test_prose_makes_only_harmless_elements(text):
     harmless = "p a em strong code pre span div ul ol li blockquote br hr h4 h5 h6 table thead tbody tr th td"
     for element in built(prose(text)).find_all():
-        assert element.name in harmless.split()
-        assert set(element.attrs) <= {"href", "class", "id", "title"}
+        assert element.name in [*harmless.split(), "img", "del"]
+        assert set(element.attrs) <= {"href", "class", "id", "title", "src", "alt"}
         assert not element.get("href", "").startswith("javascript:")
 
 
@@ -102,6 +102,43 @@ def test_prose_keeps_its_meaning():
     assert len(element.select("ol > li")) == 2
     found = [element.select_one(css).get_text().strip() for css in ("ol ul li", "td", "pre", "blockquote")]
     assert found == ["Inner", "1", "echo hi", "Quoted"]
+
+
+@pytest.mark.parametrize(
+    ("source", "selector", "words"),
+    [
+        ('!!! warning "Mind *it*"\n    Two `GB`.', ".admonition.warning > .admonition-title em", "it"),
+        ("1. One\n\n    !!! tip\n        Inner\n2. Two", "li .admonition.tip p + p", "Inner"),
+        ('??? note "More"\n    Folded', "details > summary", "More"),
+        (
+            "<details>\n<summary>More</summary>\n\n**Folded**\n\n</details>\n\nAfter",
+            "details strong",
+            "Folded",
+        ),
+        ('=== "A"\n\n    ```sh\n    a\n    ```\n\n=== "B"\n\n    b', ".tabbed-labels", "AB"),
+        ("> [!CAUTION]\n> Hot.\n>\n> Very.", ".admonition.danger", "Caution\nHot.\nVery."),
+        ('![A *b*](a.svg){ width="30" }', "img[src='a.svg'][width='30']", ""),
+        ('<img src="a.svg" alt="A" onerror="x">', "img[src='a.svg']:not([onerror])", ""),
+        ("A <!-- one --> B\n\n<!-- two\n\nthree -->", "#in", "A  B"),
+        ("- Do:\n\n  ```python\n  if a:\n      b\n\n  c\n  ```", "li pre", "if a:\n    b\n\nc"),
+        ("> ```\n> a\n>   b\n> ```", "blockquote pre", "a\n  b"),
+        ('```c++ title="a b.cc"\nreturn a;\n```', ".filename", "a b.cc"),
+        ('```make title="Makefile"\na:\n\tb\n```', ".filename", "Makefile"),
+        ("Press <kbd>Ctrl</kbd> for <your-token> <b>", "p:has(kbd)", "Press Ctrl for <your-token> <b>"),
+        ("- [x] ~~Done~~", ".task-list-item del", "Done"),
+        ("## Title { #own }", "h4#own", "Title¶"),
+    ],
+)
+def test_an_authors_markdown_comes_out_as_written(source, selector, words):
+    assert built(prose(source)).parent.select_one(selector).get_text().strip() == words
+
+
+@pytest.mark.parametrize(
+    "source", ["```\nrm a\n```", "    rm a", "!!! note\n\n    - ```sh\n      rm a\n      ```"]
+)
+def test_code_in_a_steps_text_is_marked_as_not_run(source):
+    mark = built(prose(source, unrun=True)).select_one(".gg-unrun")
+    assert "not run" in mark.get_text() and mark.find_next("code").get_text() == "rm a\n"
 
 
 @pytest.mark.parametrize("builder", ["mkdocs", "zensical"])
@@ -126,5 +163,5 @@ def test_a_hostile_title_and_answer_stay_text(builder, request):
     assert "<script>window.broken = 1</script> {{ 7 * 7 }} | `x`" in page.select_one(".gg-output").get_text()
     for path in guide.site.rglob("*.html"):
         soup = BeautifulSoup(path.read_bytes(), "html.parser")
-        assert not soup.select("[onerror], [onfocus], [href^=javascript], img[src^=http]"), path
+        assert not soup.select("[onerror], [onfocus], [href^=javascript]"), path
         assert not [script for script in soup("script") if "window.broken" in script.get_text()], path

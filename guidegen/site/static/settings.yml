@@ -27,8 +27,10 @@ markdown_extensions:
   md_in_html: {}
   tables: {}
   toc: {permalink: true, toc_depth: 2}
+  pymdownx.details: {}
   pymdownx.highlight: {}
   pymdownx.superfences: {}
+  pymdownx.tabbed: {alternate_style: true}
   pymdownx.tasklist: {}
 not_in_nav: /records/
 validation:

@@ -2,7 +2,7 @@ x-text: &text "</title><script>window.broken = 1</script> <img src=x onerror=win
 format: 1
 title: *text
 text: |
-  <script>window.broken = 1</script> [Click](javascript:window.broken=1) ![Far](https://example.org/far.png)
+  <script>window.broken = 1</script> [Click](javascript:window.broken=1) <img src=x onerror=window.broken=1>
 
   [Styled](https://example.org){: onfocus="window.broken=1" autofocus }
 

@@ -152,12 +152,17 @@ class Entry:
         ran, rehearsed = self.ran.get(step.id), self.rehearsed.get(step.id)
         return rehearsed if _was_tried(rehearsed) and not _was_tried(ran) else ran
 
+    def replaced(self, step: Step) -> bool:
+        """Whether that result is of a generator that ran in the step's place."""
+        in_rehearsal = self.result_shown(step) is not self.ran.get(step.id)
+        return in_rehearsal and bool(step.rehearse and step.rehearse.replaced)
+
     def verdict_on(self, step: Step) -> verdicts.Verdict | None:
         if not step.runs:
             return verdicts.NOT_RUN if step.kind == "show" else None
         shown = self.result_shown(step)
         if shown and shown is not self.ran.get(step.id):
-            return verdicts.rehearsed_step(shown, replaced=bool(step.rehearse and step.rehearse.replaced))
+            return verdicts.rehearsed_step(shown, replaced=self.replaced(step))
         audit = self.audit.current if self.audit.status == "audited" else None
         return verdicts.step_verdict(
             shown or self.rehearsed.get(step.id), bool(audit and step.id in audit.steps)

@@ -1,6 +1,5 @@
 """What a plan takes: measured where every step has really run, and otherwise called an estimate."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from guidegen.evidence.record import Record, StepResult
@@ -8,6 +7,9 @@ from guidegen.plan.model import Step
 from guidegen.recipe.units import format_duration, format_size
 from guidegen.site import wording
 from guidegen.site.entry import Entry
+
+_LEAST = 1e6
+"""Fewer bytes than this are not worth a reader's planning."""
 
 
 @dataclass(frozen=True)
@@ -30,40 +32,39 @@ def _metric(name: str, ran: StepResult | None) -> float:
     return ran.metrics.get(name, 0) if ran and ran.held else 0
 
 
-def _declared_disk(step: Step) -> int:
-    return step.needs.disk if step.needs else 0
-
-
-def _figure(heading: str, measured: float | None, guesses: Iterable[float]) -> Figure | None:
-    size, basis = (max(guesses), "estimate") if measured is None else (measured, "measured")
-    return Figure(heading, format_size(size), basis) if size else None
+def _figure(heading: str, size: float, *, measured: bool) -> Figure | None:
+    return (
+        Figure(heading, format_size(size), "measured" if measured else "estimate") if size >= _LEAST else None
+    )
 
 
 def memory(entry: Entry) -> Figure | None:
-    steps = entry.plan.steps
-    peak = max(_metric("peak_memory", entry.ran.get(step.id)) for step in steps)
-    rehearsed = [_metric("peak_memory", entry.rehearsed.get(s.id)) for s in steps if not s.rehearse]
-    whole = entry.result.status == "passed" and peak
-    return _figure("Memory", peak if whole else None, [entry.needs.memory, peak, *rehearsed])
+    """A run that stopped early can raise the author's estimate, and is none by itself."""
+    own = (step for step in entry.plan.steps if not entry.replaced(step))
+    peak = max((_metric("peak_memory", entry.result_shown(step)) for step in own), default=0)
+    if entry.result.status == "passed" and peak:
+        return _figure("Memory", peak, measured=True)
+    return _figure("Memory", entry.needs.memory and max(entry.needs.memory, peak), measured=False)
 
 
 def disk(entry: Entry) -> Figure | None:
     """The sum of what the steps leave."""
     steps = entry.plan.steps
-    left = {step.id: _metric("output_bytes", entry.result_shown(step)) for step in steps}
-    whole = entry.result.status == "passed" and any(left.values())
-    guesses = [] if whole else [sum(map(_declared_disk, steps))]
-    if other_builds(entry.result.current):  # the reader's install is not the one that was measured
-        larger = {
-            s.id: _declared_disk(s) for s in steps if s.stage == "install" and _declared_disk(s) > left[s.id]
-        }
-        left, whole = left | larger, whole and not larger
-    return _figure("Disk", sum(left.values()) if whole else None, [*guesses, sum(left.values())])
+    left = [_metric("output_bytes", entry.result_shown(step)) for step in steps]
+    declared = [step.needs.disk if step.needs else 0 for step in steps]
+    if entry.result.status != "passed" or not any(left):
+        return _figure("Disk", sum(declared) and max(sum(declared), sum(left)), measured=False)
+    other = other_builds(entry.result.current)  # then the reader's install is not the one that was measured
+    sizes = [
+        max(size, guess) if other and step.stage == "install" else size
+        for step, size, guess in zip(steps, left, declared, strict=True)
+    ]
+    return _figure("Disk", sum(sizes), measured=sizes == left)
 
 
 def figures(entry: Entry) -> list[Figure]:
     """What the reader must have, and how long it took."""
-    download = _figure("Download", None, [entry.needs.download])
+    download = _figure("Download", entry.needs.download, measured=False)
     passed = entry.result.status == "passed" and entry.seconds >= 1
     time = Figure("Time", format_duration(entry.seconds), "measured") if passed else None
     gpus = Figure("GPU", wording.gpus(entry.needs), "estimate" if entry.needs.gpu_memory else "")
@@ -71,11 +72,11 @@ def figures(entry: Entry) -> list[Figure]:
 
 
 def of_step(step: Step, ran: StepResult | None) -> list[str]:
-    """What was measured of one step, in words. What is too small to plan for is left out."""
+    """What was measured of one step, in words."""
     words = [
         template.format(format_size(size))
         for name, template in (("peak_memory", "{} of memory at most"), ("output_bytes", "{} left on disk"))
-        if (size := _metric(name, ran)) >= 1e6
+        if (size := _metric(name, ran)) >= _LEAST
     ]
     own = [
         (name, ran.metrics[name], m.unit) for name, m in step.measure.items() if ran and name in ran.metrics

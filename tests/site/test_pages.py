@@ -68,7 +68,7 @@ def test_each_plan_opens_with_its_status_in_words(guide):
 
 def test_a_full_size_plan_has_its_needs_and_its_stand_ins_beside_its_own_status(guide):
     section = guide.sections("talk")["talk release=2.0 model=large target=gpu"]
-    needs = re.sub(r"Memory .*? estimate ", "", words(section.select_one(".gg-needs")))
+    needs = words(section.select_one(".gg-needs"))
     assert needs == "GPU 1 \N{MULTIPLICATION SIGN} gfx000 Download 140 GB estimate"
     assert "read -rs RARE_TOKEN && export RARE_TOKEN" in words(section.select_one(".gg-before"))
     status = words(section.select_one(".gg-status"))

@@ -35,6 +35,8 @@ def hidden_failures(commands: str, *, jobs_settled: bool) -> Iterator[Pitfall]:
     for node in nodes(commands, "command"):
         if re.match(r"set\s(.*\s)?\+(\w*e|\w*o\s+(errexit|pipefail))", " ".join(words(node))):
             yield node, "after this 'set', failures go unseen; allow one with 'command || status=$?'"
+        elif words(node)[:1] == ["find"] and re.search(r" -exec.* ['\"\\];", " ".join(words(node))):
+            yield node, "'find' passes over a failure of '-exec ... \\;'; end it with '{} +'"
 
 
 def settles_jobs(commands: str) -> bool:
@@ -102,14 +104,28 @@ def _is_allowed(command: Node, within: Node) -> bool:
     return any(_is_condition(node) for node in chain if node.start_byte > within.start_byte)
 
 
+def _goes_on(node: Node, commands: str) -> bool:
+    """Whether, with `set -e` off, this group or function of the step's would go on after a failure."""
+    for function in nodes(commands, "function_definition"):
+        if words(node)[:1] == [text(function.child_by_field_name("name") or function)]:
+            node = function
+    node = node.child_by_field_name("body") or node
+    inner = _statements(node) if node.type in ("subshell", "compound_statement", "do_group") else []
+    return any(map(_can_fail, inner if node.type == "do_group" else inner[:-1]))
+
+
 def _lists(commands: str) -> Iterator[Pitfall]:
     for node in nodes(commands, "list"):
         left, *_, right = _statements(node)
-        group = (left.type == "redirected_statement" and left.child_by_field_name("body")) or left
-        if group.type in ("subshell", "compound_statement") and any(map(_can_fail, _statements(group)[:-1])):
+        if _goes_on(left, commands):
             yield node, "before '&&' or '||', a group goes on after a failure; join its commands with '&&'"
-        is_chain = any(child.type == "&&" for child in node.children) and _does_work(left)
-        if is_chain and (words(right) or [""])[0] not in _JUMPS and _is_lost(node):
+        then = (words(right) or [""])[0]
+        # A question is there to be acted on. With only another question after it, it is a check.
+        is_check = _QUESTION.match(text(right)) or (
+            then == "echo" and re.search(r"\b(grep|cmp) ", text(left))
+        )
+        is_chain = any(child.type == "&&" for child in node.children) and (is_check or _does_work(left))
+        if is_chain and then not in _JUMPS and _is_lost(node):
             yield node, "a failure before '&&' does not stop the step; put each command on its own line"
 
 
@@ -122,18 +138,19 @@ def _does_work(node: Node) -> bool:
 
 def _substitutions(commands: str) -> Iterator[Pitfall]:
     for node in nodes(commands, "command_substitution"):
-        if not _can_fail(node) or _is_asked(node):
+        if not _can_fail(node):
             continue
         holder = next(outer for outer in ancestors(node) if _holds_words(outer))
         if holder.type == "declaration_command":
             keyword = text(holder.children[0])
             yield node, f"'{keyword}' hides a failure in '$(...)'; assign first, then '{keyword} NAME'"
+        elif _is_asked(node):
+            continue
         elif _drops_status(holder, node):
             yield node, "a failure in this '$(...)' goes unseen; assign it to a variable on its own line"
         elif not re.search(r"\bset -\w*e", text(node)) and "inherit_errexit" not in commands:
             *earlier, last = _statements(node)
-            loops = [inner for inner in descendants(last) if inner.type == "do_group"]
-            if any(map(_can_fail, (*earlier, *loops))):
+            if any(map(_can_fail, earlier)) or _goes_on(last, commands):
                 yield node, "inside '$(...)', bash goes on after a failure; join the commands with '&&'"
     if not re.search(r'\bwait "?\$!', commands):
         for node in nodes(commands, "process_substitution"):

@@ -51,8 +51,11 @@ def _commands(steps: Sequence[Step], plan: Plan) -> Iterator[Fault]:
     found: list[Fault] = []
     for step in reversed(written):
         settled = settled or settles_jobs(step.source)
-        # A server's helpers are stopped with it.
-        pitfalls = list(hidden_failures(step.source, jobs_settled=settled or step.kind == "serve"))
+        # A server's helpers are stopped with it, and a guide's jobs are its servers.
+        is_served = step.kind == "serve" or plan.detects_servers
+        pitfalls = (
+            [] if step.may_fail else list(hidden_failures(step.source, jobs_settled=settled or is_served))
+        )
         if not plan.rehearses or step.replaced:
             pitfalls += pasted_differences(step, None if step is steps[-1] else read_later)
         pitfalls.sort(key=lambda pitfall: pitfall[0].start_byte)
@@ -64,13 +67,13 @@ def _commands(steps: Sequence[Step], plan: Plan) -> Iterator[Fault]:
 def _place(step: Step, row: int) -> Place:
     """The line of the file that a line of the commands came from. A template may have added lines."""
     start = step.source_lines or step.place
+    if start.column > 1 or not Path(start.file).is_file():  # the commands start on their key's line
+        return start
     lines = step.source.split("\n")
     wanted = lines[min(row, len(lines) - 1)].strip()
     written = Path(start.file).read_text("utf-8", "replace").split("\n")[start.line - 1 :] or [""]
     margin = written[0].removesuffix(written[0].lstrip())
     block = list(itertools.takewhile(lambda line: line.startswith(margin) or not line.strip(), written))
-    if start.column > 1:  # the commands start on their key's line
-        return start
 
     def likeness(index: int) -> tuple[float, int]:
         return difflib.SequenceMatcher(None, wanted, block[index].strip()).ratio(), -abs(index - row)

@@ -1,5 +1,6 @@
 """The failures that the runner itself can name, and the findings that go with a failed step."""
 
+import signal
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,16 @@ class StepFailed(Exception):
         super().__init__(message)
         self.finding = Finding(kind=kind, message=message, advice=ADVICE[kind])
         self.output = output
+
+
+def ended_with(status: int) -> StepFailed:
+    message = f"exit status {status}" if status >= 0 else f"killed by signal {-status}"
+    if status == 128 + signal.SIGPIPE:
+        message += (
+            ": a command wrote to a closed pipe, as one before `| head` does; "
+            "with pipefail that fails the step, so write to a file first, or use `sed -n 1,10p`"
+        )
+    return StepFailed("step-failed", message)
 
 
 def findings_for(

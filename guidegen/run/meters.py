@@ -4,9 +4,8 @@ import os
 import time
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 
-from guidegen.run.family import descendants
+from guidegen.run.family import descendants, kernel_file
 from guidegen.run.shell import Shell
 
 _TICKS = os.sysconf("SC_CLK_TCK")
@@ -29,7 +28,7 @@ class _Process:
 
 def _high_water(pid: int) -> int:
     """The kernel keeps each process's peak, so that one between two samples is not lost."""
-    _, found, rest = Path(f"/proc/{pid}/status").read_bytes().partition(b"VmHWM:")
+    _, found, rest = kernel_file(f"{pid}/status").partition(b"VmHWM:")
     return int(rest.split(maxsplit=1)[0]) * 1024 if found else 0
 
 
@@ -80,11 +79,17 @@ class Meters:
             shell = _Process.parse(os.pread(self._stat, 1024, 0))
         except OSError:  # the step has ended the shell
             return
+        if not self._owners and not self._living:  # as after most steps
+            total = max(self._total, shell.ticks + self._adopted)
+            self._ticks[self._step] += total - self._total
+            self._memory[self._step] = max(self._memory[self._step], shell.memory)
+            self._total = total
+            return
         living: Counter[str] = Counter()
         memory: Counter[str] = Counter()
         for pid, owner in list(self._owners.items()):
             try:
-                process = _Process.parse(Path(f"/proc/{pid}/stat").read_bytes())
+                process = _Process.parse(kernel_file(f"{pid}/stat"))
                 self._memory[owner] = max(self._memory[owner], _high_water(pid))
             except OSError:
                 del self._owners[pid]
@@ -104,7 +109,7 @@ class Meters:
     def _search(self) -> None:
         self._searched = self._sampled
         keeper = self._shell.keeper_pid
-        waited_for = Path(f"/proc/{keeper}/stat").read_bytes().rpartition(b")")[2].split()[13:15]
+        waited_for = kernel_file(f"{keeper}/stat").rpartition(b")")[2].split()[13:15]
         self._adopted = sum(map(int, waited_for))
         for pid, parent in descendants(keeper):
             if pid != self._pid:

@@ -1,7 +1,6 @@
 """Carry out a step's commands in a live shell, and hold its output to `expect`."""
 
 import re
-import signal
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -17,9 +16,8 @@ from guidegen.recipe.units import format_duration
 from guidegen.run import expect
 from guidegen.run.answers import stamps
 from guidegen.run.excerpt import excerpt_and_notices
-from guidegen.run.failure import StepFailed
+from guidegen.run.failure import StepFailed, ended_with
 from guidegen.run.kinds import Run, run_pieces
-from guidegen.run.listening import JOB_CONTROL, Listeners
 from guidegen.run.log import Log, Output
 from guidegen.run.servers import Servers
 from guidegen.run.shell import Ending, Shell, TimedOut
@@ -55,8 +53,11 @@ class Performer:
         self.output: Output | None = None
         """The current step's."""
         self.shell = Shell(folder, environment, log, plan.secrets, self._watch)
-        self._listeners = Listeners(plan, self.shell) if plan.detects_servers else None
-        self._opening = plan.opening + (JOB_CONTROL if plan.detects_servers else "")
+        self._listeners, self._opening = None, plan.opening
+        if plan.detects_servers:
+            from guidegen.run.listening import JOB_CONTROL, Listeners
+
+            self._listeners, self._opening = Listeners(plan, self.shell), plan.opening + JOB_CONTROL
 
     def perform(self, step: Step) -> StepResult:
         """Raises `StepFailed` if the step does not pass."""
@@ -107,7 +108,7 @@ class Performer:
         self.output, _ = self.shell.output(private=False)
         ending = self.shell.run(commands, "", time.monotonic() + _CHORE_SECONDS)
         if ending.status or not ending.finished:
-            raise StepFailed("step-failed", _worded(ending.status))
+            raise ended_with(ending.status)
         self._check_servers()
 
     def _watch(self) -> None:
@@ -169,16 +170,7 @@ class Performer:
                 raise StepFailed("server-died", f"the server '{step.id}' ended before it was ready")
             self.servers.add(step.id, self.shell.expand("$" + pid_variable(step.id)), output)
         if ending.status:
-            raise StepFailed("step-failed", _worded(ending.status))
+            raise ended_with(ending.status)
         if not ending.finished:
             raise StepFailed("shell-exited", "the step ended the shell")
         return output, ending
-
-
-def _worded(status: int) -> str:
-    if status == 128 + signal.SIGPIPE:
-        return (
-            f"exit status {status}: a command wrote to a closed pipe, as one before `| head` does; "
-            "with pipefail that fails the step, so write to a file first, or use `sed -n 1,10p`"
-        )
-    return f"exit status {status}" if status >= 0 else f"killed by signal {-status}"

@@ -5,11 +5,11 @@ import socket
 import time
 from collections.abc import Iterable
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from guidegen.plan.model import Step
 from guidegen.run.failure import StepFailed
+from guidegen.run.family import is_alive
 from guidegen.run.leases import lease_fixed_port
 from guidegen.run.log import Output
 from guidegen.run.shell import Shell
@@ -51,11 +51,7 @@ class Servers:
 
     def require_alive(self) -> None:
         for name, pid in self._pids.items():
-            try:
-                alive = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
-            except OSError:
-                alive = False
-            if not alive:
+            if not is_alive(pid):
                 raise StepFailed("server-died", f"the server '{name}' has died", self.outputs[name])
 
     def release(self, name: str | None = None) -> None:

@@ -108,7 +108,8 @@ class Shell:
         watched = bool(self._secret_names)
         self._send(protocol.step(text, redirection, subshell=subshell, secrets=watched, traced=traced))
         # Most steps are over at once: waking for the answer alone, not for the output too, halves their cost.
-        self._answered.poll(_BRIEF_MS)
+        if self._answered.poll(_BRIEF_MS):
+            self._pump(0)  # and there is nothing left to watch
         ending = None
         while message := self._receive(deadline):
             word, status, options, *values = message

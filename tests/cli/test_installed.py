@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -13,37 +14,55 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 
 
+def install(home, source):
+    """Gives the folder that has the `guidegen` command."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
+    # This environment lends the dependencies. Its editable guidegen is a .pth file, which is not followed.
+    (next(home.glob("env/lib/*/site-packages")) / "lent.pth").write_text(sysconfig.get_path("purelib"))
+    pip = [sys.executable, "-m", "pip", "--python", home / "env/bin/python", "install", "-q"]
+    flags = ["--no-deps", "--no-index", "--no-compile", "--no-build-isolation", "--ignore-installed"]
+    subprocess.run([*pip, *flags, source], check=True)
+    return home / "env/bin"
+
+
+def runner(folder, home):
+    return lambda *arguments, cwd=home: subprocess.run(
+        [folder / "guidegen", *arguments], cwd=cwd, capture_output=True, text=True, check=False
+    )
+
+
 @pytest.fixture(scope="module")
 def guidegen(tmp_path_factory):
     home = tmp_path_factory.mktemp("installed")
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", home], cwd=CHECKOUT, check=True
     )
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
-    python = home / "env/bin/python"
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        python,
-        "install",
-        "-q",
-        "--no-deps",
-        "--no-index",
-        "--no-compile",
-    ]
-    subprocess.run([*pip, *home.glob("*.whl")], check=True)
-    # This environment lends the dependencies. Its editable guidegen is a .pth file, which is not followed.
-    (next(home.glob("env/lib/*/site-packages")) / "lent.pth").write_text(sysconfig.get_path("purelib"))
-    return lambda *arguments, **options: subprocess.run(
-        [home / "env/bin/guidegen", *arguments],
-        cwd=home,
-        capture_output=True,
-        text=True,
-        check=False,
-        **options,
-    )
+    return runner(install(home, next(home.glob("*.whl"))), home)
+
+
+@pytest.fixture
+def from_git(tmp_path):
+    """From a repository of the files as they are now, committed or not."""
+    source = tmp_path / "source"
+    for name in ("guidegen", "recipes"):
+        shutil.copytree(CHECKOUT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(CHECKOUT / name, source)
+    git = ["git", "-C", source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "All"]):
+        subprocess.run([*git, *arguments], check=True)
+    return runner(install(tmp_path, f"git+{source.as_uri()}"), tmp_path)
+
+
+@pytest.mark.parametrize("installed", ["guidegen", "from_git"])
+def test_a_newcomer_can_start_verify_and_render(installed, request, tmp_path):
+    run, project = request.getfixturevalue(installed), tmp_path / "project"
+    project.mkdir()
+    (project / "guide.md").write_text("```pycon\n>>> 6 * 7\n42\n```\n")
+    for arguments in (["init"], ["verify", "--strict"], ["verify", "--strict", "guide.md"], ["render"]):
+        done = run(*arguments, cwd=project)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "Hello, world" in (project / "docs/recipes/hello.md").read_text()
 
 
 def test_the_wheel_has_the_recipes_with_their_scripts(guidegen, lab):
@@ -71,7 +90,7 @@ def test_the_wheel_runs_a_recipe_and_explains_its_failure(guidegen, lab):
     [
         (["--help"], {"pydantic", "yaml", "jinja2"}),
         (["status"], {"PIL", "psutil", "filelock"}),
-        (["verify"], {"PIL"}),
+        (["verify"], {"PIL", "markdown_it"}),
     ],
 )
 def test_heavy_libraries_are_imported_only_where_they_are_used(lab, arguments, unwanted):

@@ -215,7 +215,7 @@ def test_a_command_goes_on_for_as_long_as_a_terminal_would_ask_for_more(typed):
 
 def test_marks_skip_a_section_or_the_rest_and_set_placeholders(plan):
     guide = plan(
-        mark("set <name>='a b'") + "# A\n" + fence("echo <name>"),
+        mark("set <name>=a=1") + mark("set 'a=1' = 'a b'") + "# A\n" + fence("echo <name>"),
         mark("skip-section not here") + "## B\n" + fence("b") + "### C\n" + fence("c"),
         "## D\n" + fence("d") + mark("skip-section") + fence("e") + "## F\n" + fence("f"),
         mark("skip-rest") + "# G\n" + fence("g") + "# H\n" + mark("run") + fence("h"),

@@ -28,7 +28,10 @@ class Marks:
 
 
 def _pairs(argument: str) -> dict[str, str]:
-    pairs = [word.partition("=") for word in shlex.split(argument)]
+    words = shlex.split(argument)
+    if len(words) == 3 and words[1] == "=":
+        return {words[0]: words[2]}
+    pairs = [word.partition("=") for word in words]
     if not pairs or not all(sign for _, sign, _ in pairs):
         raise ValueError("takes NAME=VALUE")
     return {name: value for name, _, value in pairs}
@@ -110,7 +113,7 @@ class _Reader:
                 self.marks.whole[name].append(Mark(_given(argument), mark.place))
             elif name == "set":
                 for old, new in _pairs(argument).items():
-                    self._values[_given(old)] = new, replace(mark, text=old)
+                    self._values[old or _given(old)] = new, replace(mark, text=old)
                     self._unused[replace(mark, text=old)] = f"no later block has '{old}'"
             elif name in ("skip-section", "skip-rest"):
                 # A mark on the line before a heading, or the one before that, speaks of that heading.

@@ -31,7 +31,10 @@ def is_guide(path: Path) -> bool:
 def recipe_name(path: Path) -> str:
     """A guide goes by its path in its repository, since so many are called README.md."""
     if is_guide(path):
-        return str(path.resolve().relative_to(repository_of(path)))
+        here = repository_of(Path.cwd() / "-")
+        return str(
+            path.resolve().relative_to(here if path.resolve().is_relative_to(here) else repository_of(path))
+        )
     return path.absolute().parent.name if path.stem == "recipe" else path.stem
 
 
@@ -80,7 +83,7 @@ class Project:
     @property
     def guides(self) -> list[Path]:
         """A Markdown guide belongs to the project once its evidence has a run of it."""
-        newest = {path.name.rsplit("_", 2)[0]: path for path in sorted(self.evidence.glob("*.md*_*.json"))}
+        newest = {path.name.rsplit("_", 2)[0]: path for path in sorted(self.evidence.glob("*.[mM]*_*.json"))}
         names = []
         for record in newest.values():
             with suppress(OSError, ValueError, LookupError, TypeError):  # `status` names a damaged record

@@ -3,6 +3,7 @@
 import re
 
 _GAP = re.compile(r"\[\.\.\.\]|<\.\.\.>|\(\.\.\.\)|\.\.\.|…")
+_TERMINALS_OWN = re.compile(r"<BLANKLINE>|\^[CDZ]|\[\d+\][+-]? +(?:\d+|(?:Done|Terminated|Killed)\b.*)")
 _SPACE = re.compile(r"\s+")
 
 
@@ -17,7 +18,7 @@ def missing_line(shown: str, printed: str) -> str | None:
     position = 0
     for line in shown.split("\n"):
         pieces = [piece.strip() for piece in _GAP.split(_SPACE.sub(" ", line))]
-        if any(pieces) and line.strip() != "<BLANKLINE>":
+        if any(pieces) and not _TERMINALS_OWN.fullmatch(line.strip()):
             find = (
                 _whole(pieces[0], spaced, broken, position)
                 if len(pieces) == 1

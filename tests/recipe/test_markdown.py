@@ -165,7 +165,8 @@ def test_one_tab_of_each_group_is_run_with_the_same_label_throughout(plan):
     ("lead", "label", "is_output"),
     [
         ("Expected output:", "", True),
-        ("You should see:", "bash", True),
+        ("You should see something like this:", "bash", True),
+        ("Check what it prints with this:", "bash", False),
         ("The response looks like this:", "json", True),
         ("", "text", True),
         ("To see the output, run:", "", False),

@@ -102,6 +102,7 @@ def test_output_in_the_next_fence_fails_only_if_it_is_marked(lab, verify):
     ("shown", "printed", "missing"),
     [
         ("a\n...\nc", "a\nb\nc\nd", None),
+        ("[1] 4242\na\n^C", "a", None),
         ("a   b", "a\nb", None),
         ("took ... s\n… end", "took 3 s\nthe end", None),
         ("a", "a b", "a"),

@@ -15,7 +15,9 @@ from guidegen.recipe import limits
 from guidegen.recipe.markdown.containers import containers
 from guidegen.recipe.markdown.text import INCLUDE, Text, read_text
 
-MARK = re.compile(r"<!--\s*guidegen\b(?![\w.-]):?\s*(.*?)\s*-->|\{/\*\s*guidegen:\s*(.*?)\s*\*/\}", re.DOTALL)
+MARK = re.compile(
+    r"<!--\s*(?i:guidegen)\b(?![\w.-]):?\s*(.*?)\s*-->|\{/\*\s*guidegen:\s*(.*?)\s*\*/\}", re.DOTALL
+)
 _CODE_SPAN = re.compile(r"(?<!`)(`+)[^`].{0,500}?(?<!`)\1(?!`)")
 _TAG = re.compile(r"</?(?:details|Tabs?|TabItem)\b|:::")
 _TAB_TAG = re.compile(r"""<Tab(?:Item)?\b.*?\b(?:label|title|value)=["']([^"']*)""")
@@ -147,7 +149,7 @@ class _Walk:
         for number, line in zip(lines, content.split("\n"), strict=False):
             if INCLUDE.match(line):
                 yield self._placed("", line, range(number, number + 1))
-            elif "guidegen" in line:
+            elif "guidegen" in line.lower():
                 yield from self._marks(_CODE_SPAN.sub("", line), range(number, number + 1))
 
     def _marks(self, content: str, lines: range) -> Iterator[Mark]:

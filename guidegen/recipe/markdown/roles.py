@@ -26,8 +26,12 @@ _OUTPUT = re.compile(
     r"|responses?|responds|answers?|looks? (?:something )?like|until|shows|displays|gives|produces)\b",
     re.IGNORECASE,
 )
+# Words so plain that they make output of a block that is labelled as shell.
 _ONLY_OUTPUT = re.compile(
-    r"\W*(?:(?:expected|example|sample|the) )?(?:output|result)\W*|.*should see\W*", re.I
+    r"(?:\W*(?:(?:expected|example|sample|the) )?(?:output|result)|.*\b(?:should see|prints|outputs)"
+    r"|.*\b(?:should|will) (?:print|output)|.*\boutput (?:(?:should|will) )?(?:be|is|looks?))"
+    r"(?: (?:an?|the|something|like|similar|to|this|following|output|as|follows))*\W*",
+    re.IGNORECASE,
 )
 _COMMAND = re.compile(r"\b(?:run|running|execute|type|use|enter|commands?|with)\W*$", re.IGNORECASE)
 
@@ -70,7 +74,11 @@ def is_output(block: Block) -> bool:
     label = language(block)
     if is_session(block.text):
         return False
-    if label == "output" or _ONLY_OUTPUT.fullmatch(_title(block)) or _ONLY_OUTPUT.fullmatch(block.lead):
+    if (
+        label == "output"
+        or _ONLY_OUTPUT.fullmatch(_title(block))
+        or _ONLY_OUTPUT.fullmatch(block.lead[-300:])
+    ):
         return label not in PYTHON
     if not block.lead:
         return label in PLAIN

@@ -140,8 +140,8 @@ class Project:
             hint = near_miss(name_or_path, map(str, path.parent.glob("*" + path.suffix)))
             raise BadInput(f"{name_or_path}: no such guide{hint}")
         if path.suffix in YAML_SUFFIXES or "/" in name_or_path:
-            if found := path if path.is_file() else path.is_dir() and yaml_file(path / "recipe"):
-                return found
+            if file := path if path.is_file() else path.is_dir() and yaml_file(path / "recipe"):
+                return file
             raise BadInput(f"{name_or_path}: no such recipe file")
         known = recipes_in(shipped_recipes()) | recipes_in(self.recipes)
         if found := known.get(name_or_path) or yaml_file(path / "recipe") or yaml_file(path):

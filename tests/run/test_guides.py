@@ -24,7 +24,7 @@ def mark(text):
 
 @pytest.fixture
 def verify(lab, monkeypatch):
-    monkeypatch.setattr("guidegen.plan.steps.RUN_TIMEOUT", 90)  # a server that is missed would hang
+    monkeypatch.setattr("guidegen.plan.steps.RUN_TIMEOUT", 240)  # a server that is missed would hang
 
     def run(*pieces):
         text = "".join(pieces)

@@ -31,7 +31,9 @@ def as_recipe(path: Path) -> str:
     steps = data.pop("steps", None) or [{"id": "about", "text": data["title"]}]
     entries = (_dump([{k: v if k == "content" else _tidy(v) for k, v in step.items()}]) for step in steps)
     indented = ("".join(f"  {line}\n" if line else "\n" for line in _lines(entry)) for entry in entries)
-    return f"{_dump(data)}\nsteps:\n" + "\n".join(indented)
+    # After a text that ends in a blank line, another would be a part of that text.
+    spaced = (entry if entry.endswith("\n\n") else entry + "\n" for entry in indented)
+    return f"{_dump(data)}\nsteps:\n{''.join(spaced)}"
 
 
 def _lines(entry: str) -> list[str]:

@@ -22,10 +22,10 @@ def _like(*patterns: str) -> re.Pattern[str]:
 
 
 _EVERYONE_HAS = "PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_*"
-# These tell where, and in which terminal or job, guidegen was started.
+# These tell where, and in which terminal, job or test, guidegen was started.
 _CANT_MATTER = _like(
     "PWD OLDPWD _ SHLVL TERM COLORTERM COLUMNS LINES TMUX* STY WINDOWID XDG_SESSION_* SSH_* SLURM_* SLURMD_*",
-    RUN_VARIABLE,
+    f"PYTEST_CURRENT_TEST {RUN_VARIABLE}",
 )
 # These bring code into a program that never names them.
 _INJECTING = _like(

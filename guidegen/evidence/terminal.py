@@ -16,6 +16,11 @@ _LONGEST_ROW = 1 << 16
 _HEIGHT = 100
 
 
+def is_plain(data: bytes) -> bool:
+    """Whether whole lines of it would pass a blank screen unchanged."""
+    return not any(map(data.__contains__, _CONTROLS.encode()))
+
+
 class Screen:
     """A terminal that never wraps. It hands on each line as the cursor leaves it."""
 
@@ -26,6 +31,10 @@ class Screen:
         self._column = 0
         self._left: list[str] = []
         self._begun = ""
+
+    @property
+    def is_blank(self) -> bool:
+        return self._rows == [""] and not self._begun
 
     def feed(self, text: str, *, flush: bool = False) -> None:
         if not text and self._rows == [""]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from guidegen.evidence.terminal import Screen
+from guidegen.evidence.terminal import Screen, is_plain
 from guidegen.run.secrets import Redactor, assigned, spellings
 
 _CHUNK = 1 << 20
@@ -97,6 +97,12 @@ class Output:
         """An unfinished line may yet be overwritten, so it counts only after `flush`."""
         if self.raw:
             self.raw.write(piece, flush=flush)
+        if len(piece) > _LINE and is_plain(piece):  # a flood of plain lines need not be decoded
+            first, last = piece.find(b"\n") + 1, piece.rfind(b"\n") + 1
+            self._screen.feed(self._decoder.decode(piece[:first]))
+            plain = piece[first:last] if self._screen.is_blank else b""
+            self._append(self._redactor.feed(plain))
+            piece = piece[first + len(plain) :]
         self._screen.feed(self._decoder.decode(piece, flush), flush=flush)
         if flush:
             self._append(self._redactor.feed(b"", flush=True))

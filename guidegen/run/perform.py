@@ -23,6 +23,7 @@ from guidegen.run.servers import Servers
 from guidegen.run.shell import Ending, Shell, TimedOut
 
 _CHORE_SECONDS = 60
+_OPENING_SECONDS = 30 * 60  # it may install pip
 _STRAGGLER_SECONDS = 1
 _RELAY_SECONDS = 0.1
 _GIVE_UP_BYTES = 140_000  # the wait looks after each read, of a pipe's 64 KiB and an unfinished line at most
@@ -100,13 +101,13 @@ class Performer:
             notices=(*differences, *unguarded, *missed, *notices),
         )
 
-    def chore(self, commands: str) -> None:
+    def chore(self, commands: str, seconds: float = _CHORE_SECONDS) -> None:
         """Run text of the plan that is no step of its own."""
         if opening := self._opening:
             self._opening = ""
-            self.chore(opening)
+            self.chore(opening, _OPENING_SECONDS)
         self.output, _ = self.shell.output(private=False)
-        ending = self.shell.run(commands, "", time.monotonic() + _CHORE_SECONDS)
+        ending = self.shell.run(commands, "", time.monotonic() + seconds)
         if ending.status or not ending.finished:
             raise ended_with(ending.status)
         self._check_servers()

@@ -21,7 +21,7 @@ from guidegen.run.state import State
 
 _TICK = 0.1
 _FIRST_TICKS = 0.02
-_BRIEF_MS = 10
+_BRIEF_MS = 40
 _EXIT_GRACE = 5.0
 
 

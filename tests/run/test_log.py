@@ -29,7 +29,10 @@ def test_text_is_as_a_terminal_shows_it(printed, seen):
     assert shown(printed) == seen
 
 
-@given(st.lists(st.sampled_from(list(SCREENS)), max_size=4).map("".join), st.integers(1, 9))
+@given(
+    st.lists(st.sampled_from([*SCREENS, "é line\n" * 1200]), max_size=4).map("".join),
+    st.sampled_from([1, 2, 3, 7, 4099]),
+)
 def test_output_is_the_same_however_it_is_cut_into_reads(tmp_path_factory, printed, size):
     with closing(Log(tmp_path_factory.getbasetemp() / "cut.log", ())) as log:
         output, data = Output(log, Redactor(set())), printed.encode()

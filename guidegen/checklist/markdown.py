@@ -1,13 +1,12 @@
 """A checklist as Markdown that GitHub and MkDocs both read."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import resources
-from urllib.parse import quote
 
 import jinja2
 
+from guidegen import markup
 from guidegen.checklist.changes import choices
 from guidegen.checklist.model import Checklist
 from guidegen.checklist.release import OPTION
@@ -17,7 +16,6 @@ from guidegen.evidence.wording import status_word
 
 Link = Callable[[Result], str]
 _COLUMN = "target"
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "~": "&#126;", "$": "&#36;", "|": "&#124;"}
 
 
 @dataclass(frozen=True)
@@ -29,27 +27,19 @@ class Row:
 
 
 def text(value: object) -> str:
-    """One line in which nothing is markup. An underscore inside a word is none to begin with."""
-    line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", str(value)).strip()
-    line = re.sub(r"[\\`*\[\]{}]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
-    return re.sub(r"[&<>~$|]", lambda match: _ENTITIES[match[0]], line)
-
-
-def _ticks(value: str, least: int) -> str:
-    return "`" * max(least, 1 + max(map(len, re.findall("`+", value)), default=0))
+    return str(markup.text(value).strip())
 
 
 def code(value: str) -> str:
-    line, ticks = value.replace("\n", " "), _ticks(value, 1)
-    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+    return str(markup.span(value))
 
 
 def fenced(value: str, language: str) -> str:
-    return f"{_ticks(value, 3)}{language}\n{value}\n{_ticks(value, 3)}"
+    return str(markup.block(value, language))
 
 
 def address(value: str) -> str:
-    return quote(value, safe="/:?#=&%+@,;~")
+    return str(markup.address(value))
 
 
 def _rows(standings: Sequence[Standing]) -> list[Row]:

@@ -54,14 +54,15 @@ class Requirement(Scoped):
     """What some plans must show. Where several cover a plan, all must be met."""
 
     level: Level = "full-size"
-    """How far the plan must have got. `full-size` covers no stand-in."""
+    """How far the plan must have got. `full-size` covers no stand-in; `rehearsed`, only one that can be."""
     max_age: Duration | None = None
     """How old its evidence may be, in place of the policy's own limit."""
     allow_known_failure: bool = False
     """The failure that the recipe declares will do."""
 
     def covers(self, plan: Plan) -> bool:
-        return super().covers(plan) and not (self.level == "full-size" and plan.stand_in)
+        only_full_size = self.level == "full-size" or (self.level == "rehearsed" and not plan.rehearsal)
+        return super().covers(plan) and not (only_full_size and plan.stand_in)
 
 
 class Manual(Scoped):

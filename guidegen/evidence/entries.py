@@ -4,7 +4,7 @@ All of it is read from the file each time. Neither a file's name, nor its date, 
 """
 
 import os
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -48,19 +48,26 @@ class _Finding(TypedDict):
 
 class _Head(TypedDict):
     format: Format
-    kind: NotRequired[Kind]
     id: str
     recipe: str
     selection: dict[str, str]
     fingerprint: str
     finished: AwareDatetime
     candidate: NotRequired[bool]
+
+
+class _AuditHead(_Head):
+    kind: Literal["audit"]
+
+
+class _RunHead(_Head):
+    kind: NotRequired[Literal["run", "rehearsal"]]
     rehearsed: NotRequired[str]
     follows: NotRequired[tuple[str, ...]]
-    status: NotRequired[RunStatus]
-    hosts: NotRequired[list[_Host]]
+    status: RunStatus
+    hosts: list[_Host]
     wheel_source: NotRequired[_Source]
-    steps: NotRequired[list[_Step] | list[str]]
+    steps: list[_Step]
     findings: NotRequired[list[_Finding]]
 
 
@@ -73,7 +80,7 @@ class Entry(NamedTuple):
     finished: datetime
     follows: tuple[str, ...]
     candidate: bool
-    course: Hashable
+    course: str
     """Equal for runs that went the same way on the same kinds of host."""
     source: str | Record | Audit
 
@@ -109,16 +116,32 @@ def read_entries(folder: Path, named: str = "") -> tuple[list[Entry], list[Fault
     shared: dict[Any, Any] = {}
     for path in _files(folder, named, damaged):
         try:
-            with open(path, "rb", buffering=0) as stream:  # noqa: PTH123 - a Path costs as much as the parsing
-                entries.append(_entry(_heads().validate_json(stream.readall()), path, shared))
+            entries.append(_entry(_head(_read(path)), path, shared))
         except (ValidationError, OSError) as error:
             damaged.append(damage(path, error))
     return entries, damaged
 
 
-@cache
-def _heads() -> TypeAdapter[_Head]:
-    return TypeAdapter(_Head)
+def _read(path: str) -> bytes:
+    """A file object would cost more than the parsing does."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
+    finally:
+        os.close(descriptor)
+
+
+_adapter = cache(TypeAdapter)
+
+
+def _head(content: bytes) -> Any:
+    """A union of the two would take twice as long for every run."""
+    try:
+        return _adapter(_RunHead).validate_json(content)
+    except ValidationError as error:
+        if not any(fault["loc"] == ("kind",) for fault in error.errors()):
+            raise
+        return _adapter(_AuditHead).validate_json(content)
 
 
 def _files(folder: Path, named: str, damaged: list[Fault]) -> Iterator[str]:
@@ -138,9 +161,7 @@ def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> E
     kind = head.get("kind", "run")
     subject = head["recipe"], frozenset(head["selection"].items())
     fingerprint = head.get("rehearsed", head["fingerprint"])
-    hosts, steps, findings = head.get("hosts", ()), head.get("steps", ()), head.get("findings", ())
-    course = repr((head.get("status"), [_kind_of(host) for host in hosts], findings and findings[0]["kind"]))
-    course += "".join([step if isinstance(step, str) else step["status"] for step in steps])
+    course = "" if kind == "audit" else _course(head)
     return Entry(
         kind,
         head["id"],
@@ -154,5 +175,8 @@ def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> E
     )
 
 
-def _kind_of(host: _Host) -> list[str]:
-    return [host["architecture"], *(gpu["architecture"] for gpu in host.get("gpus", ()))]
+def _course(head: _RunHead) -> str:
+    words = [head["status"], *[finding["kind"] for finding in head.get("findings", [])[:1]]]
+    for host in head["hosts"]:
+        words += ["on", host["architecture"], *[gpu["architecture"] for gpu in host.get("gpus", ())]]
+    return " ".join(words + [step["status"] for step in head["steps"]])

@@ -50,6 +50,12 @@ def test_changes_list_what_began_and_ceased_to_fail_and_the_changed_commands(des
     assert desk.answer("--release 1.9")["changes"]["since"] == []
 
 
+def test_a_changed_expectation_is_a_changed_step(desk):
+    desk.edit("recipes/talk.yaml", "run: ask", "run: ask, expect: {contains: 'v{{ release }}'}")
+    edit = desk.answer()["changes"]["commands"][-1]
+    assert edit["diff"] == ' ask\n-# expect contains: ["v1.9"]\n+# expect contains: ["v1.10"]'
+
+
 def test_changes_list_new_and_dropped_plans(desk):
     desk.edit(
         "recipes/talk.yaml",

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from guidegen.checklist.build import Sources, build_checklist
+from guidegen.checklist.demands import demand_on
 from guidegen.checklist.release import release_of
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project, shipped_recipes
@@ -57,7 +58,7 @@ def test_an_unknown_release_is_bad_input(desk, arguments):
     assert "there is no release '1.1'; there are: 1.9, 1.10" in result.stderr
 
 
-def test_the_shipped_policy_asks_each_release_for_a_full_size_run_on_amd_hardware(tmp_path):
+def test_the_shipped_policy_asks_for_amd_hardware_and_rehearsals_and_retires_what_was_dropped(tmp_path):
     project = Project(tmp_path, shipped_recipes())
     plans = load_catalog(project).plans
     sources = Sources.read(project, plans)
@@ -65,3 +66,6 @@ def test_the_shipped_policy_asks_each_release_for_a_full_size_run_on_amd_hardwar
         blockers = build_checklist(sources, release_of(plans, name), None).blockers
         blockers += tuple(item for blocker in blockers for item in blocker.plans)
         assert any(item.kind == "full-size" and "gfx942" in item.needs for item in blockers), name
+        assert [item.id for item in blockers if item.kind == "dropped"] == []
+    built = [plan for plan in plans if not plan.stand_in and plan.selection.get("build") != "prebuilt"]
+    assert built == [plan for plan in plans if demand_on(plan, sources.policy, rehearsal=True)]

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from guidegen.evidence.entries import read_entries
+from guidegen.evidence.entries import entry_of, read_entries
 from guidegen.evidence.record import Record
 from guidegen.evidence.status import Result, result_of
 from guidegen.plan.model import Plan
@@ -57,7 +57,7 @@ def ended_in_order(state: JobState) -> bool:
 def result_of_job(plan: Plan, job: str, folder: JobFolder, state: JobState | None) -> Result:
     """`state` is None if Slurm has forgotten the job. Only a run that reached its end leaves a record."""
     record = folder.record() if state is None or ended_in_order(state) else None
-    if record and record.fingerprint == plan.fingerprint:
+    if record and entry_of(record).fingerprint == plan.fingerprint:
         return result_of(plan, [record])
     if record:
         return Result(

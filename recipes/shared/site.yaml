@@ -55,7 +55,7 @@ cards:
 
 prerequisites:
   - title: System
-    text: Linux, bash, curl, and [Python 3.11](https://www.python.org/downloads/) as `python3`; `python3 --version` tells.
+    text: Linux, bash, curl, and [Python 3.11](https://www.python.org/downloads/) as `python3`.
   - title: Licence
     needs: HF_TOKEN
     matches: 'hf download\s+([\w.-]+/[\w.-]+)'
@@ -111,7 +111,7 @@ pages:
   hardware:
     before: |
       Find your card, or [see what to try if it is not here](#my-card-is-not-listed). Memory is that of one
-      device. A plan's last column says how far it has been tested, and on what.
+      device. A status leads to the record of what was tested, and where.
     after: |
       ## My card is not listed
 

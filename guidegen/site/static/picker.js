@@ -89,10 +89,10 @@
         lines.push(line(`This page has no plan for ${title(...picked)} on ${title(HARDWARE, wanted.get(HARDWARE))}.`));
       }
       const links = all(".gg-elsewhere > p").filter((p) => [...selectionOf(p)].every(([o, v]) => wanted.get(o) === v));
-      if (lines.length) lines.push(...links.map((link) => link.cloneNode(true)));
+      const pointers = lines.length ? links.map((link) => link.cloneNode(true)) : [];
       if (!plan) {
         const others = plans.filter((other) => has(other, [view.picked, wanted.get(view.picked)]));
-        const offer = line("Here it has a plan for: ");
+        const offer = line("It has one on: ");
         for (const value of new Set(others.map((other) => other.selection.get(HARDWARE)))) {
           offer.append(make("button", { type: "button", textContent: title(HARDWARE, value), onclick: () => pick(HARDWARE, value, true) }));
         }
@@ -100,7 +100,7 @@
       } else if (![...plan.selection].every(radio)) {
         lines.push(line("This plan is there to test the guide, so it is not among the choices above."));
       }
-      return lines;
+      return [...lines, ...pointers];
     }
 
     function show(wishes, picked, hash = "", plan = nearest(wishes, picked)) {

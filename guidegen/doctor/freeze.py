@@ -33,6 +33,9 @@ _FORMS = tuple(
     )
 )
 _RECORD = re.compile(rf'\bname"?: "?{_NAME}"?,?\s+"?version"?: "?{_VERSION}', re.IGNORECASE)
+_OBJECT = re.compile(r"\{[^{}]{0,4000}+\}")
+"""In conda's JSON, other keys stand between a package's name and its version."""
+_KEYS = re.compile(rf'(?=.*?"name": ?"{_NAME}")(?=.*?"version": ?"{_VERSION}")', re.DOTALL)
 _REQUIREMENT = re.compile(rf"{_NAME}(?:\[[^\]]*\])? ?(?:[=<>~!]=|[<>])")
 _FILTERED = re.compile(
     r"\b(?:freeze|list)\b.{0,40}\|\s*(?:e?grep|rg|findstr|select-string|sls)\b", re.IGNORECASE
@@ -73,13 +76,14 @@ def read_freeze(source: BinaryIO, file: str, watched: Collection[str]) -> Enviro
 
 def _entries(lines: list[str]) -> Iterator[Entry]:
     for number, whole in enumerate(lines, 1):
-        line = whole[:LONGEST_LINE].strip().removeprefix("- ").removeprefix("* ").strip("`| \t")
+        line = whole[:LONGEST_LINE].strip().removeprefix("- ").removeprefix("* ").strip('`|", \t')
         if found := next(filter(None, (form.fullmatch(line) for form in _FORMS)), None):
             yield number, found["name"], found["version"].replace("%2B", "+")
         elif found := _REQUIREMENT.match(line):
             yield number, found["name"], line[found.end("name") :].strip()
     text = "\n".join(lines)
+    objects = (_KEYS.match(text, *found.span()) for found in _OBJECT.finditer(text))
     number, position = 1, 0
-    for found in _RECORD.finditer(text):
+    for found in sorted([*_RECORD.finditer(text), *filter(None, objects)], key=re.Match.start):
         number, position = number + text.count("\n", position, found.start()), found.start()
         yield number, found["name"], found["version"]

@@ -23,6 +23,10 @@ FORMS = {
     "show": "Name: iree-base-compiler\nVersion: 3.0.0\nSummary: x\n---\nName: torch\nVersion: 2.3.0+cpu\n",
     "conda list": "# Name  Version  Build  Channel\niree-base-compiler  3.0.0  pypi_0  pypi\n"
     "torch  2.3.0+cpu  pypi_0  pypi\n",
+    "conda json": '[\n {\n  "dist_name": "a-1.0",\n  "name": "iree-base-compiler",\n  "platform": "pypi",\n'
+    '  "version": "3.0.0"\n },\n {"version": "2.3.0+cpu", "channel": "pypi", "name": "torch"}\n]',
+    "conda export as json": '{"dependencies": [\n "torch=2.3.0+cpu=pypi_0",\n {"pip": [\n'
+    '  "iree-base-compiler==3.0.0"\n]}]}',
     "conda export": "dependencies:\n  - torch=2.3.0+cpu=pypi_0\n  - pip:\n    - iree-base-compiler==3.0.0\n",
     "wheels": "iree-base-compiler @ file:///w/iree_base_compiler-3.0.0-cp311-cp311-linux_x86_64.whl#sha256=ab\n"
     "torch @ https://example.org/torch-2.3.0%2Bcpu-cp311-cp311-linux_x86_64.whl\n",

@@ -1,6 +1,7 @@
 """From a log to a few findings, the root cause first."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -11,6 +12,7 @@ from guidegen.findings.rules import Rule
 from guidegen.findings.signs import Signs
 from guidegen.findings.tally import Cause, Tally
 
+_PAGE_LINK = re.compile(r"\[([^\]]+)\]\([\w./-]+\.md(?:#[\w-]+)?\)")
 _ANY_ERROR = Rule(
     kind=UNKNOWN,
     title="Any other error",
@@ -50,7 +52,8 @@ def _explains(other: Cause, cause: Cause) -> bool:
         return is_earlier and cause.rule.role == "wrapper" and cause.rule.stages == other.rule.stages
     if other.rule.role == "wrapper":
         return cause.is_weak and other.is_diagnostic
-    if other.rule.role == "crash" and not is_earlier:
+    is_bare_wrapper = cause.rule.role == "wrapper" and not cause.is_diagnostic
+    if other.rule.role == "crash" and not is_earlier and not is_bare_wrapper:
         return False
     if cause.is_weak:
         return True
@@ -78,12 +81,16 @@ def _finding(cause: Cause, causes: list[Cause]) -> Finding:
     details = dict(cause.details)
     for wrapper in (other for other in causes if other.rule.lends and _explains(cause, other)):
         details |= {name: value for name, value in wrapper.details.items() if name in wrapper.rule.lends}
+    case, rule = cause.case, cause.rule
+    # A link to one of the guide's pages leads nowhere from a terminal or a record.
+    advice = _PAGE_LINK.sub(r"\1", (case or rule).advice.strip())
+    link = next(iter(((case and case.links) or rule.links).values()), None)
     return Finding(
         kind=cause.rule.kind,
         message=cause.message,
         count=max(cause.repeats.values()),
-        advice=cause.rule.advice.strip(),
-        meaning=cause.rule.meaning.strip(),
+        advice=f"{advice} See <{link}>." if link else advice,
+        meaning=((case and case.meaning) or rule.meaning).strip(),
         details=details | cause.details | ({"more": f"{cause.others} of this kind"} if cause.others else {}),
         line=cause.message_line,
     )

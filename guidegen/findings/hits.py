@@ -13,6 +13,7 @@ from guidegen.findings.signs import Sign, Signs
 
 _MOST_MENTIONS = 20
 _MOST_LINES_OF_A_FRAME = 12
+_MOST_LINES_OF_A_LISTING = 400
 _ROLES = ("harmless", "cause", "crash", "wrapper")
 
 
@@ -20,6 +21,9 @@ def hits_in(block: Block, signs: Signs) -> list[Hit]:
     """In the order of the log."""
     cues = signs.cues_in(block)
     code, raised = _tracebacks(block, cues.get(lines.FRAME_CUE, ()))
+    for listing in filter(None, (_listing(block, index) for index in cues.get(lines.LISTING_CUE, ()))):
+        code.update(listing)
+        raised.add(listing.stop)
     candidates: dict[int, list[Hit]] = defaultdict(list)
     for sign in signs.all:
         longest, *others = sign.phrase.literals
@@ -57,8 +61,21 @@ def _tracebacks(block: Block, indexes: Iterable[int]) -> tuple[set[int], set[int
     return code, raised
 
 
+def _listing(block: Block, index: int) -> range | None:
+    """The lines of a notebook's or a boxed traceback, up to the one that names the exception."""
+    if lines.LISTING.match(heading := block.lines[index][: lines.HEAD]):
+        for after in range(index + 1, min(index + _MOST_LINES_OF_A_LISTING, len(block.lines))):
+            line = block.lines[after][: lines.HEAD]
+            if lines.LISTING.match(line):
+                break
+            if lines.indent(line) <= lines.indent(heading) and lines.RAISED.match(line):
+                return range(index, after)
+    return None
+
+
 def _known(block: Block, index: int, sign: Sign) -> Hit | None:
-    if not sign.is_hint and lines.is_retried(*block.lines[index : index + 2]):
+    span = block.cut_span(index)
+    if not sign.is_hint and lines.is_retried(block.unwrapped(span), *block.lines[span.stop : span.stop + 1]):
         return None
     for span, text in _readings(block, index, sign.phrase):
         mentions = list(islice(sign.phrase.pattern.finditer(text), _MOST_MENTIONS))
@@ -110,6 +127,6 @@ def _unknown(block: Block, index: int, is_raised: bool) -> Hit | None:
     if not strength and (is_raised or (len(span) > 1 and lines.strength(block.lines[index]) == "strong")):
         span = range(index, span.stop)
         text, strength = block.unwrapped(span), "strong"
-    if not strength:
+    if not strength or lines.is_retried("", "".join(block.lines[span.stop : span.stop + 1])):
         return None
     return Hit(span, text, lines.error_column(text), is_weak=strength == "weak")

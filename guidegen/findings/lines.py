@@ -9,7 +9,7 @@ HEAD = 600
 Strength = Literal["strong", "weak"]
 
 CUES = (
-    *("error", "exception", "fatal", "critical", "assert", "panicked"),
+    *("error", "exception", "fatal", "critical", "assert", "panic"),
     *("fail", "cannot", "can't", "unable", "couldnot"),
 )
 """Squeezed text, one piece of which is in every line that `strength` knows."""
@@ -19,7 +19,10 @@ FRAME = re.compile(r'[\s|]*+File "(?P<file>[^"]+)", line (?P<line>\d+)')
 CHAINED = re.compile(
     r"\s*+(?:During handling of the above exception|(?P<direct>The above exception was the direct cause))"
 )
-RAISED = re.compile(r"\s*+(?:\w++\.)*+[A-Z]\w*+(?::\s|:?\s*$)")
+LISTING_CUE = "(mostrecentcalllast)"
+LISTING = re.compile(r".{0,200}?Traceback \(most recent call last\)[\s─╮]*+$")
+"""Heads a traceback of a notebook or of rich, whose frames are listings of code."""
+RAISED = re.compile(r"\s*+(?:[\w<>]++\.)*+[A-Z]\w*+(?::\s|:?\s*$)")
 """After a traceback's frames, the exception need not be called an error."""
 
 
@@ -27,42 +30,60 @@ def _any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile("|".join(patterns), flags)
 
 
-_EXCEPTION = r"[\s|]*+(?:\w++\.)*+(?:[A-Z_]\w*Error|[A-Z]?\w*Exception)(?:: +\S|:?\s*$)"
+_EXCEPTION = r"[\s|`]*+(?:[\w<>]++\.)*+(?:[A-Z_]\w*Error|[A-Z]?\w*Exception)(?:: +\S|:?\s*$)"
 _DIAGNOSTIC = _any_of(
     r"(?::\d++|\)|<unknown>|lld): (?:fatal )?error: ",
     r"^LLVM ERROR: ",
-    r"^error: (?:<unknown>|'\w+\.)",
+    r"^error: (?:<?unknown[>:]|'\w+\.|\"[^\"]*+\":\d)",
 )
 _STRONG = _any_of(
     _EXCEPTION,
     r".{0,120}?[\]):] ++(?:\w++\.)*+[A-Z]\w*(?:Error|Exception): +\S",  # after a logger's prefix
     r"\s*+[\w./-]++: (?:fatal )?error: \S",
     r"\s*+\S++ ?: (?:fatal )?error [A-Z]++\d++: ",  # MSVC
-    r"(?>.*?\bAssertion ).* failed",
+    r"(?>.*?\bAssertion ).* failed|.{0,120}?\b(?:Assertion|Check|CHECK|ASSERT) (?:failed|FAILED)(?::| at)",
+    r".{0,80}?\\?\"evalue\\?\": ",  # a notebook's file
+)
+# After "… error: ", these are a measurement or the absence of one.
+_A_REASON = (
+    r"(?![\d.e+-]++ ?%?\s*+(?:$|[(,])|-?\d++\.\d++\s|[<≈~\[(]++\s*+-?\d"
+    r"|(?i:none|null|nan|inf|n/a|no error|success|ok|tensor)\b)\S"
+)
+_A_MEASURE = (
+    r"(?i:max|maximum|min|mean|median|avg|average|abs|absolute|rel|relative|total|standard|squared?|rms"
+    r"|expected|example|last|no|an?|the|this|any|on)\b"
 )
 _WEAK = _any_of(
     r"(?:\s*+|.{0,80}?(?:[\d\]):-]\s++|[\[|]\s*+))(?:ERROR|FATAL|CRITICAL)(?:[\]|]|[\s:]++(?!\d+$)\S)",
     r"[EF]\d{4} \d\d:|thread '.{0,80}' panicked at |.{0,80}? failed with (?:status|error|exit|code)",
     r".{0,80}?(?:\[(?:error|fatal|critical)\]|level=error\b)",
     r'.{0,80}?"(?:level|levelname|severity)": ?"(?i:error|fatal|critical)"',
-    r"\s*+(?i:(?:fatal )?error|fatal)(?:\[\w+\])?: +(?![\d.e+-]+%?\s*$|(?i:none|null)\b)\S",
+    rf"\s*+(?i:(?:fatal )?error|fatal|panic)(?:\[\w+\])?: ++{_A_REASON}",
+    # A library names itself, as in `rocBLAS error:`, `OMP: Error #15:` or `MIOpen(HIP): Error [Load]`.
+    rf"\s*+(?:(?!{_A_MEASURE})[A-Za-z][\w.+/()-]*+:? ){{1,3}}(?i:error|fatal)"
+    rf"(?:(?: [#(]?\d++\)?)? *+: ++(?=\S++ ++\S|\w*_)|(?<=: Error) (?=\[)){_A_REASON}",
+    rf"\s*+(?:Error (?:while |when |in )?\w+ing\b[^:]*+|[\w.:]++(?:\(\))? failed)(?:: ++| with ){_A_REASON}",
+    r"\s*+(?:==\d++== ?ERROR|CMake Error|Unhandled [Ee]xception|\[ *+FAILED *+\] |E: [A-Z]|\xd7 )",
     r"\s*+[\w./-]++: (?i:cannot|can't|could not|unable to|failed to) ",
     r"(?:[Ff]ailed to|Unable to|Could not|FAILED:?) ",
 )
 _PASSES_ON = _any_of(
     r"\b(?:compil\w+|command|\w*process|tool|export|build)\b.{0,40}\b(?:fail|exit)",
     r"\bfailed to (?:compile|run|execute)\b|\b(?:exit|return) ?(?:code|status)|error invoking|\bstderr\b",
+    r"\bsee (?:the )?(?:\w+ )?(?:above|below|logs?)\b|(?>(?:error|exception): ).*\S:\s*+$",
     flags=re.IGNORECASE,
 )
 _RECOVERED = re.compile(r"(?i)fall(?:ing|s)? ?back|retrying|skipping|ignoring|continuing|using .* instead")
 _RETRY = re.compile(r"Retrying in |Trying to resume|[Ww]ill retry")
-_RETRY_NEXT = re.compile(r"Retrying in |Warning: .*Will retry in ")
+_RETRY_NEXT = re.compile(r"\s*+(?:Retrying in |Trying to resume)|Warning: .*Will retry in ")
 
 _SOURCE = _any_of(
     r"\s*+(?:%[\w#:.$-]++(?:, %|\s=)|\^|// )",  # MLIR
     r"\s*+\"?[a-z_]++\.[a-z_.]++(?:\"\(| [%@]| (?:public|private) )",
     r"\s*+(?:#|\++ |\$ |>>> |\([\w.-]++\) \S*[$#] |(?:raise|assert|except) )",  # shells and Python
-    r"\s*+(?:\d++ +\| |[│|] +(?:❱ +)?\d+ |\d++\.\tProgram arguments|\S++ PASSED)",  # listings
+    r"\s*+(?:\d++ +\| |[│|] +(?:❱ +)?\d+ |\d++\.\tProgram arguments|\S++ PASSED|\[ ++(?:RUN|OK) )",
+    r"\s*+(?:-++> ++\d++ |\((?:gdb|lldb|Pdb)\) |(?:\* )?frame #\d)",  # notebooks and debuggers
+    r"\s*+\d++\s++[^\s:]++: No such file or directory\.\s*+$",  # gdb lacks the source of a frame
 )
 _CALM = _any_of(
     r"(?:^|[\s\[|:\"])(?:INFO|DEBUG|TRACE|WARN|WARNING|NOTICE|DEPRECATION)(?:[\s\]|:\"]|$)",
@@ -81,6 +102,8 @@ _REPORT = _any_of(
     r"(?:\w++\.)*+[A-Z]\w*(?:Error|Exception): ",
     r"(?:[A-Z]:\\[^:]*+|[^\s:]++)(?::\d++)++: (?:error|warning|note): ",
 )
+_RUN_TOGETHER = re.compile(r"(?>.{0,200}?most recent call last\):).*(?<![A-Za-z])(?=[A-Z]\w{0,60}Error: )")
+"""A traceback that lost its line ends in the paste, up to its exception."""
 _OWN_ERROR = re.compile(r"\s|\[|\S+: (?:error|warning|note): ")
 _START = re.compile(r"\s*$|\s\s|\t|\S+:\d+:|[\w./-]+: |\[|At line:|make\[")
 
@@ -89,7 +112,7 @@ def strength(line: str) -> Strength | None:
     """How surely a line reports an error: an exception or a diagnostic is `strong`, a logged one `weak`."""
     head = line[:HEAD]
     found = _DIAGNOSTIC.search(line)
-    if found and not is_quiet(line, found.start()):
+    if (found and not is_quiet(line, found.start())) or _RUN_TOGETHER.match(line):
         return "strong"
     if _CALM.match(head):  # most lines of a server's log, so it pays to know them early
         return None
@@ -104,6 +127,8 @@ def strength(line: str) -> Strength | None:
 def error_column(line: str) -> int:
     """Where the error begins, after a location that can be of any length."""
     found = _DIAGNOSTIC.search(line)
+    if not found and (traceback := _RUN_TOGETHER.match(line)):
+        return traceback.end()
     return found.start() if found else 0
 
 

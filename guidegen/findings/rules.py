@@ -28,6 +28,21 @@ Details = dict[Name, Many[Annotated[str, AfterValidator(_checked_detail)]]]
 Role = Literal["cause", "crash", "wrapper", "harmless"]
 
 
+class Case(Strict):
+    """One of several causes that print the same words, and so need other advice."""
+
+    title: Scalar
+    """Ends the sentence "If …" on the troubleshooting page."""
+    when: Phrases = Field(min_length=1)
+    """Pieces of the error, or of the lines around it. The case that is found nearest to the error holds."""
+    meaning: Scalar = ""
+    """Replaces the rule's."""
+    advice: Scalar
+    """Replaces the rule's."""
+    links: dict[str, Link] = Field(default_factory=dict)
+    """Replace the rule's."""
+
+
 class Rule(Strict):
     """One kind of failure: how to know it, what it means and what to try."""
 
@@ -54,7 +69,9 @@ class Rule(Strict):
     advice: Scalar
     """Markdown: what to try."""
     links: dict[str, Link] = Field(default_factory=dict)
-    """Further reading, by title."""
+    """Further reading, by title. A finding's advice ends with the first."""
+    cases: tuple[Case, ...] = ()
+    """Where none holds, the rule's own meaning and advice do."""
     details: Details = Field(default_factory=dict)
     """Regular expressions by name, tried in turn on the error and the lines after it."""
 

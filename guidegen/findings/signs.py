@@ -45,7 +45,8 @@ class Signs:
         ]
         # One pass over the log, however many rules there are.
         self._automaton = ahocorasick.Automaton()
-        for literal in (*lines.CUES, lines.FRAME_CUE, *(sign.phrase.literals[0] for sign in self.all)):
+        forms = (*lines.CUES, lines.FRAME_CUE, lines.LISTING_CUE)
+        for literal in (*forms, *(sign.phrase.literals[0] for sign in self.all)):
             self._automaton.add_word(literal, literal)
         self._automaton.make_automaton()
 

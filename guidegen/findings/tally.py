@@ -10,7 +10,7 @@ from guidegen.findings.block import CONTEXT, Block
 from guidegen.findings.lines import CHAINED, HEAD, is_diagnostic
 from guidegen.findings.message import Hit
 from guidegen.findings.model import UNKNOWN
-from guidegen.findings.rules import Rule
+from guidegen.findings.rules import Case, Rule
 
 MOST_OF_A_KIND = 5
 """Further causes of one kind are counted, not kept, which bounds the memory that a log can take."""
@@ -33,6 +33,7 @@ class Cause:
     is_weak: bool
     is_hint: bool
     is_diagnostic: bool = False
+    case: Case | None = None
     message: str = ""
     message_line: int = 0
     details: dict[str, str] = field(default_factory=dict)
@@ -74,6 +75,7 @@ class Tally:
                 stop = _end_of(hits[position + 1 : position + 4], len(block.lines))
                 cause.message, cause.message_line = quote.message(block, hit), self._line
                 cause.details = quote.details(block, hit, stop, cause.rule.details)
+                cause.case = quote.nearest_case(block, hit, cause.rule.cases)
                 cause.is_diagnostic = is_diagnostic(hit.text)
             self._link = None
         for index in links:

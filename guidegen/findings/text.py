@@ -31,15 +31,21 @@ _PREFIXES = (
     r"E   ",  # pytest
 )
 _PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,6}}", re.MULTILINE)
+# A row of a table has more bars, and a listing of code has numbers: both keep their frame.
+_BOXED = re.compile(r"^( *+)[│┃║] (?! *+(?:❱ *+)?\d++ )([^│┃║\n]*+)[│┃║]? *+$", re.MULTILINE)
+_BOX_TITLE = re.compile(r"^ *+╭─++ Error ─++╮ *+\n *+", re.MULTILINE)
 
 
 def clean_lines(text: str) -> list[str]:
     text = _INVISIBLE.sub("", _ESCAPES.sub("", text)).replace("\xa0", " ")
-    return _PREFIX.sub("\n", "\n" + text).split("\n")[1:]
+    text = _PREFIX.sub("\n", "\n" + text)
+    if not text.isascii():
+        text = _BOX_TITLE.sub("\nError: ", _BOXED.sub(lambda row: row[1] + row[2].rstrip(), text))
+    return text.split("\n")[1:]
 
 
 def read_lines(source: BinaryIO) -> Iterator[list[str]]:
-    """Lines without colours or a CI system's prefixes, a bounded batch at a time."""
+    """Lines without colours, boxes or a CI system's prefixes, a bounded batch at a time."""
     pieces, _ = webencodings.iter_decode(iter(lambda: source.read(CHUNK), b""), "utf-8")
     rest = ""
     for piece in pieces:

@@ -1,4 +1,7 @@
-# pip, and environments that lack or mix packages. docs/manual/explain.md says how a rule is written.
+# pip. docs/manual/explain.md says how a rule is written.
+#
+# These rules serve any project that has none of its own. So where other programs print a rule's words too, its own
+# advice is general, and what is particular to SHARK stands in a case.
 format: 1
 rules:
   - kind: pip-conflict
@@ -18,11 +21,24 @@ rules:
       - This behaviour is the source of the following dependency conflicts
     example: shark-ai 3.8.0 requires shortfin==3.8.0, but you have shortfin 3.7.0 which is incompatible.
     meaning: >-
-      Two packages want different versions of a third. pip may say so and still exit 0, which leaves an
-      environment that mixes releases.
+      Two packages want different versions of a third. pip may say so and still exit 0, which leaves an environment
+      that mixes releases.
     advice: >-
-      Install all the packages of one release with one pip command, in a new virtual environment. To mend this
-      one, run the command that `guidegen doctor` prints.
+      Install all the packages with one pip command, in a new virtual environment, so that pip can choose versions
+      that agree. `pip check` lists what conflicts now.
+    links:
+      How pip resolves versions: https://pip.pypa.io/en/stable/topics/dependency-resolution/
+    cases:
+      - title: the packages are SHARK's or IREE's
+        when: &stack [
+          iree/, iree\, iree-, iree., iree_, IREE, sharktank, shortfin, shark_turbine, shark-ai, .vmfb, .irpa,
+        ]
+        advice: >-
+          Don't mix nightlies with a release, or add packages one by one: [install one release's
+          packages](installation.md) with one pip command in a new virtual environment. `guidegen doctor` prints the
+          command that mends this one.
+        links: &user-guide
+          SHARK's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
 
   - kind: package-not-found
     title: pip finds no such package or version
@@ -34,12 +50,29 @@ rules:
       - is not a supported wheel on this platform
     example: "ERROR: Could not find a version that satisfies the requirement shortfin==3.8.1 (from versions: 3.7.0, 3.8.0)"
     meaning: >-
-      The index has no wheel of that version for this Python and platform. With `from versions: none`, it has
-      none at all, or it answered with an error, which pip does not show.
+      The index has no wheel of that version for this Python and platform. With `from versions: none`, it has none at
+      all, or it answered with an error, which pip does not show.
     advice: >-
-      Check the name and version, and use Python 3.11 on Linux. A nightly needs `--pre` and its `--find-links`
-      page. `--index-url` replaces the usual index, so install PyTorch's CPU build with a command of its own.
-      `pip install -vv` shows what the index answered.
+      Check the name, and that the package has a wheel for your Python and platform; `pip index versions NAME` lists
+      its versions. `--index-url` replaces the usual index, so use `--extra-index-url` to add one. `pip install -vv`
+      shows what the index answered.
+    links: &pip-install
+      pip install: https://pip.pypa.io/en/stable/cli/pip_install/
+    cases:
+      - title: it is `iree-compiler`, `iree-runtime` or `shark-turbine`
+        when: [
+          requirement iree-compiler, requirement iree-runtime, requirement shark-turbine, requirement shark_turbine,
+        ]
+        advice: These were renamed. Install `iree-base-compiler`, `iree-base-runtime` and `iree-turbine`.
+        links:
+          IREE's Python packages: https://iree.dev/reference/bindings/python/
+      - title: the package is SHARK's or IREE's
+        when: *stack
+        advice: >-
+          Use Python 3.11 on Linux x86-64, and the names and versions that [the install](installation.md) gives: from
+          3.9.0, `sharktank` is `amdsharktank`. A nightly needs `--pre` and its `--find-links` page, where old ones
+          are removed. `--index-url` replaces the usual index, so add PyTorch's with `--extra-index-url`.
+        links: *user-guide
 
   - kind: unsupported-python
     title: This Python is too old or too new
@@ -49,8 +82,10 @@ rules:
       - Python {version} not yet supported for torch.compile
       - Dynamo is not supported on Python
     example: "RuntimeError: Python 3.12+ not yet supported for torch.compile"
-    meaning: A package does not support this Python. The export needs torch's tracer, which lags behind new Pythons.
-    advice: Make a new virtual environment with Python 3.11.
+    meaning: A package does not support this Python. torch's tracer, for one, lags behind new Pythons.
+    advice: Make a new virtual environment with a Python that the package supports, as in `python3.11 -m venv .venv`.
+    links: &venv
+      Python's virtual environments: https://docs.python.org/3/library/venv.html
 
   - kind: no-virtual-environment
     title: pip refuses to change the system's Python
@@ -62,8 +97,9 @@ rules:
     example: "error: externally-managed-environment"
     meaning: No virtual environment is active, or this Python can't make one.
     advice: >-
-      Run `python3 -m venv .venv` and `source .venv/bin/activate` first. On Debian and Ubuntu that needs the
-      package `python3-venv`.
+      Run `python3 -m venv .venv` and `source .venv/bin/activate` first. On Debian and Ubuntu that needs the package
+      `python3-venv`.
+    links: *venv
 
   - kind: wheel-build-failed
     title: pip tried to build a package from source
@@ -77,52 +113,36 @@ rules:
       - "error: subprocess-exited-with-error"
     example: "ERROR: Failed building wheel for tokenizers"
     meaning: There is no ready wheel for this Python and platform, so pip ran the package's own build, which failed.
-    advice: Use Python 3.11, for which the pinned packages have wheels, and upgrade pip.
-
-  - kind: missing-module
-    title: A Python module is missing
-    stages: [install, export, run]
-    match:
-      - No module named '{module}'
-      - ": No module named {module}"
-      - "ImportError: * requires the * library but it was not found"
-      - No package metadata was found for {module}
-    example: "ModuleNotFoundError: No module named 'wave_lang'"
-    meaning: >-
-      The module is not in the active environment. sharktank imports packages that it does not declare: torch,
-      wave-lang from 3.7 on, diffusers for SDXL and Flux, and pytest in some releases. From 3.9 on, its own
-      modules are named `amdsharktank`.
     advice: >-
-      Activate the virtual environment, and check that the command is the one for your release. `guidegen doctor`
-      names what the release lacks; install any other package with pip.
+      Upgrade pip, and use a Python for which the package has wheels, such as 3.11. With `--only-binary=:all:`, pip
+      takes only versions that have one.
+    links: *pip-install
 
-  - kind: incompatible-packages
-    title: One package calls another in a way that it does not offer
-    stages: [export, run]
+  - kind: damaged-download
+    title: A downloaded file is incomplete or changed
+    stages: [install, download]
     match:
-      - "ImportError: cannot import name '{name}' from"
-      - "AttributeError: module 'iree* has no attribute"
-      - "AttributeError: module 'torch* has no attribute"
-      - "AttributeError: module 'numpy* has no attribute"
-      - "TypeError: *(): incompatible function arguments"
-      - "ImportError: *: undefined symbol:"
-      - "ImportError: * is required for a normal functioning of this module"
-      - numpy.dtype size changed, may indicate binary incompatibility
-      - "RuntimeError: Numpy is not available"
-      - operator torchvision::nms does not exist
-    example: "ImportError: cannot import name 'dynamic_dim' from 'torch.export'"
-    meaning: The packages were made for other versions of each other. Most often torch or IREE is newer than sharktank.
-    advice: Run `guidegen doctor`, or install the release's pins in a new virtual environment.
-
-  - kind: missing-library
-    title: A shared library can't be loaded
-    stages: [install, compile, run]
-    because_of: [hip-driver-missing, driver-missing]
-    match:
-      - "cannot open shared object file: No such file or directory"
-      - version `GLIBC*' not found
-      - DLL load failed while importing
-      - "Library not loaded: "
-    example: "ImportError: libnuma.so.1: cannot open shared object file: No such file or directory"
-    meaning: A wheel needs a system library that is not installed, is too old, or is not on the loader's path.
-    advice: Install the system package that holds it, or add its folder to `LD_LIBRARY_PATH`.
+      - DO NOT MATCH THE HASHES
+      - "Consistency check failed: "
+      - Wheel '*' located at * is invalid
+      - Hash mismatch for
+      - computed checksum did NOT match
+      - "BadZipFile: "
+      - "gzip: *: unexpected end of file"
+    example: "OSError: Consistency check failed: file should be of size 2200119864 but has size 1048576 (model.safetensors)."
+    meaning: >-
+      The file's size or hash is not the one that was announced. Most often the transfer broke off, or a proxy or a
+      cache kept a part of it.
+    advice: >-
+      Delete the file and download it again: with `hf download`, add `--force-download`. Check the free disk and any
+      proxy.
+    links:
+      Downloading from Hugging Face: https://huggingface.co/docs/huggingface_hub/guides/download
+    cases:
+      - title: pip or uv was installing
+        when: [MATCH THE HASHES, located at * is invalid, Hash mismatch for]
+        advice: >-
+          Run `pip cache purge` and install again, with `--no-cache-dir --timeout 120`. If the hash is wrong in the
+          same way twice, don't use the file: your requirements or your mirror name another.
+        links:
+          pip's cache: https://pip.pypa.io/en/stable/topics/caching/

@@ -65,6 +65,17 @@ rules:
     advice: >-
       Try again; `hf download` goes on where it stopped. Behind a proxy, set `HTTPS_PROXY`, and for a certificate
       error point `SSL_CERT_FILE` and `REQUESTS_CA_BUNDLE` at your organisation's certificates.
+    links:
+      Certificates and pip: https://pip.pypa.io/en/stable/topics/https-certificates/
+    cases:
+      - &moved
+        title: a server was fetching AMD's prebuilt files
+        when: [sharkpublic.blob, shortfin_apps/sd, shortfin_apps/flux, iree/build/net_actions]
+        advice: >-
+          Try again, and check any proxy. AMD has moved these files since 3.9.0, so if it remains, choose "Export and
+          compile" on the model's page, which needs none of them.
+        links:
+          SHARK's issues: https://github.com/nod-ai/amd-shark-ai/issues
 
   - kind: gated-repo
     title: The model is gated on Hugging Face
@@ -79,13 +90,15 @@ rules:
       - enable access to public gated repositories
     example: "huggingface_hub.errors.GatedRepoError: 401 Client Error."
     meaning: >-
-      The model's owner gives the files only to accounts that have accepted its licence. 401 means that no valid
-      token was sent; 403, that the account has no access yet.
+      The model's owner gives the files only to accounts that have accepted its licence. 401 means that no valid token
+      was sent; 403, that the account has no access yet.
     advice: >-
       Accept the licence on the model's page and wait for approval. Then set `HF_TOKEN` to a token of that account
       that may read gated repositories, or run `hf auth login`.
+    links:
+      Gated models: https://huggingface.co/docs/hub/models-gated
     details:
-      repository: 'huggingface\.co/([\w.-]+/[\w.-]+)/resolve'
+      repository: huggingface\.co/([\w.-]+/[\w.-]+)/resolve
 
   - kind: download-not-found
     title: The repository or file does not exist
@@ -103,13 +116,24 @@ rules:
       - "HTTP Error 404: "
       - "returned error: 404"
       - "ERROR 404: Not Found"
+      - "HFValidationError: "
+      - does not appear to have a file named
     example: "huggingface_hub.errors.RepositoryNotFoundError: 401 Client Error."
     meaning: >-
-      The server answered, and has nothing at that address. Hugging Face says the same of a private repository
-      that your token may not see.
+      The server answered, and has nothing at that address. Hugging Face says the same of a private repository that
+      your token may not see.
     advice: >-
-      Check the spelling of the repository, revision and file. If a server was fetching prebuilt files, they have
-      moved: build them yourself, or use another release.
+      Check the spelling of the repository, revision and file in a browser, and give a token if the repository is
+      private.
+    links:
+      Downloading from Hugging Face: https://huggingface.co/docs/huggingface_hub/guides/download
+    cases:
+      - title: a local folder was meant
+        when: [HFValidationError, is not a local folder]
+        advice: >-
+          A path that does not exist is taken for a repository's name. Check the path and the current folder; a
+          repository is written `owner/name`.
+      - *moved
 
   - kind: unauthorized
     title: The server refuses the credentials
@@ -130,3 +154,7 @@ rules:
     example: "huggingface_hub.errors.HfHubHTTPError: 401 Client Error: Unauthorized for url: https://huggingface.co/api/whoami-v2"
     meaning: The token is missing, has expired or may not read this.
     advice: Check it with `hf auth whoami`. `HF_TOKEN` overrides a saved login, so unset it if it is old.
+    links:
+      Access tokens: https://huggingface.co/docs/hub/security-tokens
+    cases:
+      - *moved

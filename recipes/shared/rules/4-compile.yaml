@@ -1,144 +1,21 @@
-# iree-compile.
+# iree-compile: its command and its input.
 format: 1
 details:
   operation:
     - "'([a-z_]+\\.[\\w.]+)' op "
-    - "operation '([\\w.]+)'"
-    - 'invoking native function ([\w.]+\w)'
-    - '\n\s*%[\w:#]+ = "?([a-z_]+\.[\w.]+)'
+    - operation '([\w.]+)'
+    - invoking native function ([\w.]+\w)
+    - \n\s*%[\w:#]+ = "?([a-z_]+\.[\w.]+)
   dispatch:
-    - '(?:sym_name = "|@|function .)([\w$]{1,200}_dispatch_\d+[\w$]*)'
-    - '(?<![\w$])(?:configured_)?(?:module_)?([\w$]{1,200}_dispatch_\d+[\w$]*)'
+    - (?:sym_name = "|@|function .)([\w$]{1,200}_dispatch_\d+[\w$]*)
+    - (?<![\w$])(?:configured_)?(?:module_)?([\w$]{1,200}_dispatch_\d+[\w$]*)
   target:
-    - 'arch = "(\w+)"'
-    - 'hal\.executable\.target<"([\w-]+)"'
+    - arch = "(\w+)"
+    - hal\.executable\.target<"([\w-]+)"
   location:
-    - '\] +bytecode \S+ (\S+:\d+:\d+)'
+    - \] +bytecode \S+ (\S+:\d+:\d+)
     - '([\w./-]{1,200}\.cc?:\d+): [A-Z_]+;'
 rules:
-  - kind: shared-memory-exceeded
-    title: A kernel needs more shared memory than the GPU has
-    stages: compile
-    match:
-      - bytes of shared memory; exceeded the limit
-      - local memory (*) exceeds limit
-      - op exceeded GPU memory limit of
-      - requested shared memory size of * larger than allowed
-      - of shared memory and exceeds the device maximum
-    example: "model.mlir:1024:12: error: 'func.func' op uses -131072 bytes of shared memory; exceeded the limit of 65536 bytes"
-    meaning: >-
-      The compiler planned a kernel that does not fit the GPU's shared memory; a negative size is one that
-      overflowed. This has nothing to do with free memory. It is what a compiler older than sharktank says of
-      Llama, such as IREE 3.0.0 with sharktank 3.1.0.
-    advice: >-
-      Run `guidegen doctor`, and install the `iree-base-compiler` of the same release as sharktank. If they agree
-      already, check that the target is your GPU's, and report the dispatch to IREE.
-
-  - kind: workgroup-distribution
-    title: A kernel could not be spread over workgroups
-    stages: compile
-    match:
-      - restricted to workgroup distributed contexts
-      - failed on workgroup distribution verification
-      - failed to resolve workgroup distribution
-    example: "model.mlir:88:12: error: 'vector.transfer_write' op write affecting operations on global resources are restricted to workgroup distributed contexts."
-    meaning: The compiler left a write outside the loop that it shares among workgroups, and its own check caught that.
-    advice: &defect >-
-      This is a defect of the compiler. Use the compiler of sharktank's release (`guidegen doctor`) and the guide's
-      flags. If it remains, compile with `--iree-hal-dump-executable-sources-to=dump`, and report the failing
-      dispatch's file to IREE.
-
-  - kind: vector-distribution
-    title: A kernel could not be spread over threads
-    stages: compile
-    match: op failed to distribute
-    example: "model.mlir:412:10: error: 'func.func' op failed to distribute"
-    meaning: The compiler found no layout for a kernel's vectors across the GPU's threads. Dynamic shapes often bring it on.
-    advice: *defect
-
-  - kind: large-vectors
-    title: A kernel has vectors that are too large
-    stages: compile
-    match: One or more operations with large vector sizes
-    example: "model.mlir:61:10: error: One or more operations with large vector sizes (32768 bytes) were found:"
-    meaning: An operation was not tiled, so a whole tensor became one vector.
-    advice: *defect
-
-  - kind: stack-limit-exceeded
-    title: A kernel needs too much stack
-    stages: compile
-    match:
-      - exceeded stack allocation limit of
-      - expected no unbounded stack allocations
-      - stack frame size (*) exceeds limit
-    example: "model.mlir:97:13: error: 'func.func' op exceeded stack allocation limit of 32768 bytes for function. Got 131072 bytes"
-    meaning: A temporary buffer was not tiled or fused away. A higher limit seldom helps, since the kernel then overflows when it runs.
-    advice: *defect
-
-  - kind: spirv-i1-operand
-    title: SPIR-V can't do arithmetic on booleans
-    stages: compile
-    match:
-      - "'spirv.*' op * must be * but got 'i1'"
-      - "'spirv.*' op * must be * but got 'vector<*xi1>'"
-    example: "mask.mlir:9:10: error: 'spirv.IAdd' op operand #0 must be 8/16/32/64-bit integer, but got 'i1'"
-    meaning: The model adds or multiplies booleans, as in an attention mask, and the Vulkan backend has no instruction for that.
-    advice: Compile for `hip` or the CPU, or build the mask with logical operations or a wider type.
-
-  - kind: failed-to-legalize
-    title: The compiler can't lower an operation
-    stages: compile
-    match:
-      - failed to legalize operation '{operation}'
-      - failed to legalize unresolved materialization
-      - "LLVM Translation failed for operation: {operation}"
-      - "failed to legalize "
-      - illegal operations still present
-      - The following illegal operations still remain
-      - op illegal op still exists
-      - conversion to vm.module failed
-    example: "model.mlir:310:12: error: failed to legalize operation 'torch.operator' that was explicitly marked illegal"
-    meaning: >-
-      The compiler has no translation for this operation with these types. For a `torch.` operation the export is
-      usually to blame, though it succeeded: a torch newer than the release writes operations that its compiler
-      does not know.
-    advice: >-
-      Run `guidegen doctor`, install the release's torch and compiler, and export again. For an operation of another
-      dialect, try the guide's flags and target, and report it to IREE.
-    details:
-      operator: 'torch\.operator "([\w.]+)"'
-
-  - kind: mlir-version-mismatch
-    title: The compiler can't read the exported MLIR
-    stages: compile
-    match:
-      - custom op '{operation}' is unknown
-      - Dialect `*' not found for custom op '{operation}'
-      - "'{operation}' op expected * operands, but found"
-      - custom op '{operation}' * operands present, but expected
-      - unregistered operation '{operation}' found in dialect
-      - operation being parsed with an unregistered dialect
-      - "error: unknown attribute `"
-      - bytecode version * is newer than the current version
-    example: "model.mlir:52:10: error: custom op 'iree_tensor_ext.bitcast' is unknown"
-    meaning: The file uses an operation, or a form of one, that this compiler does not have. It was exported with other versions.
-    advice: Run `guidegen doctor`, mend the environment, and export again.
-
-  - kind: invalid-mlir
-    title: The input is not valid MLIR
-    stages: compile
-    match:
-      - "error: expected operation name in quotes"
-      - "error: expected non-function type"
-      - "error: expected '*' "
-      - "error: unexpected character"
-      - "error: use of undeclared SSA value name"
-      - "error: unbalanced '"
-      - "error: unexpected nul or EOF"
-    example: "model.mlir:90211:48: error: expected non-function type"
-    meaning: The file does not parse. An export that was stopped or ran out of disk leaves it cut short.
-    advice: Check that it is the `.mlir` file and that the export succeeded, and export again.
-
   - kind: unknown-compiler-flag
     title: The compiler does not take a flag
     stages: compile
@@ -151,10 +28,51 @@ rules:
       This compiler has no such flag or value. Flags are renamed and dropped between releases, so the command is
       probably another release's. A space after a line's closing backslash has the same effect.
     advice: >-
-      Take the command from the page for your release, and check the compiler with `guidegen doctor`.
-      `iree-compile --help` lists its flags.
+      Take the command from the guide for this version of the compiler. Its `--help` and `--help-hidden` list the
+      flags that it has.
+    links:
+      How LLVM's tools read flags: https://llvm.org/docs/CommandLine.html
     details:
-      suggestion: "Did you mean '([^']+)'"
+      # For a flag of AMD's GPUs, the compiler suggests the nearest spelling, which is another maker's.
+      suggestion:
+        - Did you mean '(--?iree-(?:hip|rocm)-[^']+)'
+        - \A(?!.*argument '--?iree-(?:hip|rocm)-)[\s\S]*?Did you mean '([^']+)'
+    cases:
+      - title: it is `--iree-hip-target`
+        when: [argument '--iree-hip-target=, argument '--iree-hip-target']
+        meaning: >-
+          IREE 3.11.0 renamed this flag, and 3.12.0 dropped the old name. A compiler from before 3.0, or one built
+          without the ROCm backend, lacks it too.
+        advice: >-
+          Write `--iree-rocm-target`, with the same chip, and ignore the flag that the compiler suggests, which is for
+          another maker's GPUs. Or install the compiler of [your release](installation.md).
+        links: &hip
+          IREE on AMD GPUs: https://iree.dev/guides/deployment-configurations/gpu-rocm/
+      - title: it is `--iree-rocm-target` or `--iree-rocm-target-chip`
+        when: argument '--iree-rocm-target
+        advice: >-
+          Write `--iree-hip-target=CHIP` up to IREE 3.10.0, and `--iree-rocm-target=CHIP` from 3.11.0. Ignore the flag
+          that the compiler suggests, which is for another maker's GPUs.
+        links: *hip
+      - title: it is `--iree-vulkan-target-triple`
+        when: argument '*iree-vulkan-target-triple
+        advice: Write `--iree-vulkan-target=` with an architecture, such as `rdna3`, `ampere` or `valhall4`.
+        links: &vulkan
+          IREE on Vulkan: https://iree.dev/guides/deployment-configurations/gpu-vulkan/
+      - title: it is a flag of the runtime
+        when: [
+          argument '--device=, argument '--function=, argument '--input=, argument '--module=,
+          argument '--parameters=,
+        ]
+        advice: Give this flag to `iree-run-module`. The compiler is told its device with `--iree-hal-target-device`.
+        links: &tools
+          IREE's tools: https://iree.dev/developers/general/developer-overview/
+      - title: it is another flag of IREE
+        when: [iree/, iree\, iree-, iree., iree_, IREE, sharktank, shortfin, shark_turbine, shark-ai, .vmfb, .irpa]
+        advice: >-
+          Remove the flag, or take the command from the guide's page for the version that `iree-compile --version`
+          shows. `iree-compile --help-hidden` lists its flags, with their new names.
+        links: *tools
 
   - kind: unknown-target
     title: The compiler does not know the target
@@ -174,8 +92,168 @@ rules:
     example: "<unknown>:0: error: Unknown HIP target 'gfx9420'"
     meaning: The device or chip is missing from the command, misspelt, or newer than this compiler.
     advice: >-
-      Name both, as in `--iree-hal-target-device=hip --iree-hip-target=gfx942`. `rocminfo` shows an AMD GPU's
-      name. For an NVIDIA H100 with IREE 3.8, use `sm_80`.
+      Name both, as in `--iree-hal-target-device=hip --iree-hip-target=gfx942`; from IREE 3.11.0 the second is
+      `--iree-rocm-target`. `rocminfo` shows an AMD GPU's name. A new chip needs a newer compiler.
+    links: *hip
+    cases:
+      - title: a backend is given as the device, or `local` has none
+        when: [device alias "llvm-cpu", device alias "vmvx, device alias "local, device alias "cpu"]
+        meaning: The CPU's device is `local`, and `llvm-cpu` is one of its backends.
+        advice: For the CPU, write `--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu`.
+        links: &cpu
+          IREE on the CPU: https://iree.dev/guides/deployment-configurations/cpu/
+      - title: devices and backends are mixed up
+        when: [unregistered device alias, target backend '*' not registered]
+        advice: >-
+          `--iree-hal-target-device` takes `hip`, `cuda`, `vulkan`, `metal` or `local`. Their backends, for
+          `--iree-hal-target-backends`, are `rocm`, `cuda`, `vulkan-spirv`, `metal-spirv` and `llvm-cpu`. The message
+          lists what this build has.
+        links: &devices
+          IREE's devices and backends: https://iree.dev/guides/deployment-configurations/
+      - title: the target is Vulkan
+        when: [Unknown Vulkan target, vulkan-spirv-fb]
+        advice: >-
+          Give `--iree-vulkan-target` an architecture that this compiler knows, such as `rdna3`, `ampere` or
+          `valhall4`. An older one of the same maker will do, and without the flag it compiles for any Vulkan device.
+        links: *vulkan
+      - title: the target is CUDA
+        when: [cuda-nvptx-fb, cuda-target, target-device=cuda, target-backends=cuda]
+        advice: >-
+          Write `--iree-cuda-target=sm_80`. That code runs on later NVIDIA GPUs too, such as the H100, whose own name
+          IREE 3.8 refuses.
+        links:
+          IREE on NVIDIA GPUs: https://iree.dev/guides/deployment-configurations/gpu-cuda/
+      - title: the target is a CPU
+        when: [Unknown CPU for, 64-bit code requested]
+        advice: >-
+          Write `--iree-llvmcpu-target-cpu=host`, or `generic`, or LLVM's name for a processor that fits
+          `--iree-llvmcpu-target-triple`.
+        links: *cpu
+
+  - kind: device-not-declared
+    title: The model uses more devices than the compiler was given
+    stages: compile
+    match: references a promised device that was not declared
+    example: "model.mlir:2:8: error: 'flow.tensor.transfer' op references a promised device that was not declared: #hal.device.promise<@__device_1>"
+    meaning: The export spread the model over several devices, numbered from 0, and the command names fewer.
+    advice: >-
+      Give one `--iree-hal-target-device='hip[N]'` for each device of the export, from 0 up, or export again for
+      fewer.
+    links: *devices
+
+  - kind: failed-to-legalize
+    title: The compiler can't lower an operation
+    stages: compile
+    match:
+      - failed to legalize operation '{operation}'
+      - failed to legalize unresolved materialization
+      - "LLVM Translation failed for operation: {operation}"
+      - "failed to legalize "
+      - illegal operations still present
+      - The following illegal operations still remain
+      - conversion to vm.module failed
+      - illegal op still exists
+    example: "model.mlir:310:12: error: failed to legalize operation 'torch.operator' that was explicitly marked illegal"
+    meaning: The compiler has no translation for this operation with these types on this target.
+    advice: >-
+      For a `torch.` operation, install the torch that the compiler was made for, and export again. Otherwise replace
+      the operation in the model or change its types, and report it to the compiler's makers with the input and the
+      command.
+    links:
+      How MLIR converts dialects: https://mlir.llvm.org/docs/DialectConversion/
+    details:
+      operator: torch\.operator "([\w.]+)"
+    cases:
+      - title: it is an operation of ONNX
+        when: torch.operator "onnx.
+        advice: >-
+          Import again with `iree-import-onnx --opset-version 17`, and give dynamic dimensions fixed sizes. If it
+          remains, torch-mlir lacks this form of the operation: report it there.
+        links:
+          IREE's guide to ONNX: https://iree.dev/guides/ml-frameworks/onnx/
+      - title: it is an operation of torch
+        when: [operation 'torch.aten, operation 'torch.prim, operation 'torch.constant, torch.operator "torch.]
+        meaning: >-
+          The export is usually to blame, though it succeeded: a torch newer than the release writes operations that
+          its compiler does not know.
+        advice: >-
+          Install the torch and the compiler that [the release pins](installation.md), and export again. In a model of
+          your own, replace or decompose the operation; a newer compiler may have it.
+        links:
+          IREE's guide to PyTorch: https://iree.dev/guides/ml-frameworks/pytorch/
+      - &input
+        title: the input's own dialect is left
+        when: [
+          illegal operations still, illegal op still exists, Dialect `mhlo', Dialect `tf, Dialect `onnx',
+          Dialect `chlo', Dialect `stablehlo',
+        ]
+        meaning: The file is in a framework's dialect that the compiler was not told of, or can't translate in full.
+        advice: >-
+          Name the dialect with `--iree-input-type=`, as in `stablehlo`, `tosa`, `torch` or `onnx`;
+          `iree-compile --help` lists those that this build has. Current compilers take no `mhlo` or `tf`: export
+          StableHLO. If the type was right, this operation has no translation, so replace it in the model.
+        links: &frameworks
+          What IREE takes as input: https://iree.dev/guides/ml-frameworks/
+      - title: IREE made the operation itself
+        when: [
+          operation 'arith., operation 'vector., operation 'memref., operation 'linalg., operation 'tensor.,
+          operation 'math., operation 'scf., operation 'gpu., operation 'spirv., operation 'builtin., operation 'hal.,
+          operation 'flow., operation 'stream., operation 'util., operation 'iree_, operation 'vm.,
+          conversion to vm.module, unresolved materialization, LLVM Translation,
+        ]
+        advice: >-
+          This is a defect of the compiler. Leave out `--iree-opt-level` and other tuning flags one at a time, or try
+          another version of `iree-base-compiler`. If it is a plan of this guide,
+          `guidegen report RECIPE --set … -o report` shrinks the input to one dispatch and writes the report. By hand:
+          compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file there alone with
+          `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with your command and
+          `iree-compile --version`.
+        links: &iree-issues
+          IREE's issues: https://github.com/iree-org/iree/issues
+
+  - kind: mlir-version-mismatch
+    title: The compiler can't read the exported MLIR
+    stages: compile
+    match:
+      - custom op '{operation}' is unknown
+      - Dialect `*' not found for custom op '{operation}'
+      - "'{operation}' op expected * operands, but found"
+      - custom op '{operation}' * operands present, but expected
+      - unregistered operation '{operation}' found in dialect
+      - operation being parsed with an unregistered dialect
+      - "error: unknown attribute `"
+      - bytecode version * is newer than the current version
+    example: "model.mlir:52:10: error: custom op 'iree_tensor_ext.bitcast' is unknown"
+    meaning: >-
+      The file uses an operation, or a form of one, that this compiler does not have. It was exported with other
+      versions.
+    advice: >-
+      Export and compile in one environment. `pip list` must show the same release, such as 3.9.0, for IREE, sharktank
+      and shortfin; if not, [install one release's packages](installation.md) with one pip command in a new virtual
+      environment. Then export again.
+    links:
+      SHARK's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
+    cases:
+      - *input
+
+  - kind: invalid-mlir
+    title: The input is not valid MLIR
+    stages: compile
+    match:
+      - "error: expected operation name in quotes"
+      - "error: expected non-function type"
+      - "error: use of undeclared SSA value name"
+      - "error: unbalanced '"
+      - "error: unexpected nul or EOF"
+      - ".mlir:*: error: expected '"
+      - ".mlir:*: error: unexpected character"
+      - "<stdin>:*: error: unexpected character"
+    example: "model.mlir:90211:48: error: expected non-function type"
+    meaning: The file does not parse. An export that was stopped or ran out of disk leaves it cut short.
+    advice: >-
+      Check that it is the `.mlir` file and that the export succeeded, and export again. An ONNX or TFLite file has to
+      be imported first.
+    links: *frameworks
 
   - kind: invalid-operation
     title: An operation fails the compiler's own checks
@@ -188,54 +266,11 @@ rules:
       - "'{operation}' op inferred "
       - "error: operand #* does not dominate this use"
     example: "model.mlir:2:8: error: 'arith.addi' op operand #0 must be signless-integer-like, but got 'tensor<4xf32>'"
-    meaning: An operation has types or shapes that it does not allow. Either the export wrote it so, or one of the compiler's passes did.
-    advice: >-
-      Run `guidegen doctor` and export again. If `iree-opt model.mlir -o /dev/null` accepts the file, the defect is
-      the compiler's: report it to IREE.
-
-  - kind: compiler-crash
-    title: The compiler crashes
-    stages: compile
-    role: crash
-    match:
-      - "^iree-compile: *: Assertion "
-      - UNREACHABLE executed
-      - "^Stack dump:"
-      - and include the crash backtrace
-      - Stack dump without symbol names
-      - "^Exception Code: 0x"
-      # How the compiler's Python bindings report a segmentation fault, and an access violation on Windows.
-      - "Error code: -11$"
-      - "Error code: 3221225477"
-      - ": segmentation fault*iree-compile"
-      - Segmentation fault*iree-compile
-      - Aborted*  iree-compile
-    example: |
-      Please report issues to https://github.com/iree-org/iree/issues and include the crash backtrace.
-      Stack dump:
-    meaning: The compiler died. Input from a torch that is newer than the release can bring that on.
-    advice: >-
-      Mend any error before the crash, and run `guidegen doctor`. To report it, compile again with
-      `--mlir-disable-threading --mlir-pass-pipeline-crash-reproducer=crash.mlir`, and send IREE that file with
-      the stack dump.
-
-  - kind: translation-failed
-    title: Translation of an executable failed
-    stages: compile
-    role: wrapper
-    lends: target
-    match:
-      - failed to run translation of source executable
-      - failed to run configuration of source executable
-      - failed to serialize executable
-      - failed to configure executables
-      - Failures have been detected while processing an MLIR pass pipeline
-      - failed to translate executables
-    example: "model.mlir:238:11: error: failed to run translation of source executable to target executable for backend #hal.executable.target<\"rocm\", \"rocm-hsaco-fb\">"
     meaning: >-
-      This line only says that one kernel did not compile. The cause is another `error:` line, often far above it,
-      and is reported instead whenever it is there. If this is the first finding, the log holds no cause.
+      An operation has types or shapes that it does not allow. Either the export wrote it so, or one of the compiler's
+      passes did.
     advice: >-
-      Keep the whole of standard error (`iree-compile … 2> compile.log`) and explain that. If it still has no
-      cause, add `--iree-hal-dump-executable-sources-to=dump`, and compile the failing dispatch's file alone with
-      `--compile-mode=hal-executable --mlir-print-ir-after-failure`. Check the versions with `guidegen doctor`.
+      Run `iree-opt model.mlir -o /dev/null`. If it accepts the file, the defect is the compiler's: report it to IREE
+      with the input and the command. If not, the export wrote it so: export again with the torch that [the release
+      pins](installation.md), or report it to iree-turbine.
+    links: *iree-issues

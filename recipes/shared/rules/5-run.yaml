@@ -1,4 +1,4 @@
-# The IREE runtime, its drivers, and shortfin's servers.
+# The IREE runtime.
 format: 1
 rules:
   - kind: runtime-version-mismatch
@@ -15,94 +15,29 @@ rules:
       - unable to resolve required import
       - IRPA * not supported by this runtime
       - IRPA version * not supported
+      - required module features [*] are not available
+      - argument/result signature mismatch
     example: "context.c:142: NOT_FOUND; required module 'hal' version mismatch; have 5 but require 6"
     meaning: >-
-      The `.vmfb` came from a compiler of another release than the runtime. shortfin has a runtime built in, so
-      its own version counts, and not that of `iree-base-runtime`.
+      The `.vmfb` came from a compiler of another release than the runtime. shortfin has a runtime built in, so its
+      own version counts, and not that of `iree-base-runtime`.
     advice: >-
-      Run `guidegen doctor`, then compile again. If the server downloaded or cached the file, delete it, and use
-      `--build_preference=compile`.
-
-  - kind: hip-no-binary
-    title: The compiled file is for another GPU
-    stages: run
-    match:
-      - hipErrorNoBinaryForGpu
-      - hipErrorInvalidImage
-      - hipErrorInvalidDeviceFunction
-      - "HIP error: no kernel image is available"
-      - "HIP error: invalid device function"
-      - mismatched target chip?
-    example: "native_executable.c:322: INTERNAL; HIP driver error 'hipErrorNoBinaryForGpu' (209): no kernel image is available for execution on the device"
-    meaning: The `.vmfb` holds code for one AMD architecture, and this GPU has another.
-    advice: >-
-      Find the architecture with `rocminfo | grep gfx`, and compile with it as `--iree-hip-target`. On a machine
-      with integrated graphics, check that the device's number is the right one.
-
-  - kind: hip-driver-missing
-    title: ROCm's HIP library is not found
-    stages: run
-    match:
-      - HIP runtime library * not available
-      - "libamdhip64.so*: cannot open shared object file: No such file or directory"
-    example: "dynamic_symbols.c:160: UNAVAILABLE; HIP runtime library 'amdhip64.dll'/'libamdhip64.so' not available"
-    meaning: The wheels do not bring ROCm with them, and the loader can't find it.
-    advice: >-
-      Install ROCm, and add `/opt/rocm/lib` to `LD_LIBRARY_PATH`. Without an AMD GPU, compile for the CPU and use
-      `--device=local-task`.
-
-  - kind: driver-missing
-    title: Another driver is not found
-    stages: run
-    match:
-      - CUDA driver library * not available
-      - Vulkan runtime library not available
-      - RCCL runtime library * not available
-      - no driver '*' registered
-      - System type '*' not known
-      - Found no NVIDIA driver on your system
-    example: "cuda_dynamic_symbols.c:66: UNAVAILABLE; CUDA driver library 'libcuda.so'/'nvcuda.dll' not available"
-    meaning: The device's driver is not installed, or this runtime has no device of that name. shortfin has none for CUDA.
-    advice: >-
-      `iree-run-module --list_drivers` shows the names, and `guidegen doctor` checks the host. A container must be
-      started with the GPU.
-
-  - kind: gpu-permission
-    title: You may not open the GPU
-    stages: run
-    match:
-      - /dev/kfd*Permission denied
-      - /dev/dri/*Permission denied
-      - "Permission denied: '/dev/kfd"
-      - is not member of "render" group
-      - is not member of "video" group
-    example: "Unable to open /dev/kfd read-write: Permission denied"
-    meaning: The GPU's device files belong to a group that you are not in.
-    advice: >-
-      Run `sudo usermod -aG render,video $USER` and log in again. Give a container
-      `--device=/dev/kfd --device=/dev/dri` and those groups.
-
-  - kind: no-gpu
-    title: The GPU is not there
-    stages: run
-    because_of: gpu-permission
-    match:
-      - hipErrorNoDevice
-      - hipErrorInvalidDevice'
-      - CUDA_ERROR_NO_DEVICE
-      - no compatible * devices were found
-      - No AMDGPU devices found
-      - No HIP GPUs are available
-      - Requested visible device '*' was
-      - device * not found (of * enumerated)
-      - "Device '*' not found (available:"
-      - Device id * could not be parsed
-      - ROCk module is NOT loaded
-    example: "ValueError: No AMDGPU devices found/visible"
-    meaning: The driver answers, but shows no GPU, or none with that number.
-    advice: >-
-      Run `guidegen doctor`. Check `--device_ids` against `ROCR_VISIBLE_DEVICES` and `HIP_VISIBLE_DEVICES`: the
-      visible GPUs are numbered from 0.
+      Install the `iree-base-compiler` of the runtime's own version, as in `pip install iree-base-compiler==3.9.0`
+      beside shortfin 3.9.0, and compile again. If a server downloaded or cached the file, delete it and build from
+      source.
+    links:
+      IREE's Python packages: https://iree.dev/reference/bindings/python/
+    cases:
+      - title: the bytecode's version or features differ
+        when: [bytecode version mismatch, required module features]
+        meaning: >-
+          The `.vmfb` came from a compiler of another release than the runtime, which in a server is the one built
+          into shortfin. shortfin 3.8.0 takes the files of compilers 3.8.0 and 3.9.0, and refuses those of 3.10.0 and
+          later.
+        advice: >-
+          Install the `iree-base-compiler` of the runtime's own version, as in `pip install iree-base-compiler==3.8.0`
+          beside shortfin 3.8.0, and compile again. Nothing pins the compiler, so pip takes the newest unless it is
+          told.
 
   - kind: device-mismatch
     title: The file was compiled for another device than it is run on
@@ -114,13 +49,16 @@ rules:
       - no executable loader registered for the given executable format
       - CUDA_ERROR_NO_BINARY_FOR_GPU
       - CUDA_ERROR_INVALID_PTX
-    example: "ValueError: <vm>:0: INCOMPATIBLE; HAL device `__device_0` not found or unavailable: #hal.device.target<\"hip\">"
+    example: 'ValueError: <vm>:0: INCOMPATIBLE; HAL device `__device_0` not found or unavailable: #hal.device.target<"hip">'
     meaning: >-
       The `.vmfb` asks for a device that the runtime was not given: one of another kind or, for `__device_1` and
       later, more devices.
     advice: >-
-      Serve a `hip` build with `--device=hip` and a `local` one with `--device=local-task`, and list one of
-      `--device_ids` for each device that you compiled for.
+      Run a `hip` build with `--device=hip`, a `local` one with `--device=local-task`, and so on, or compile again for
+      the device that you have. Give one device for each that you compiled for: with `--device_ids` in a server, or
+      with one more `--device`.
+    links:
+      IREE's devices and backends: https://iree.dev/guides/deployment-configurations/
 
   - kind: out-of-memory
     title: Memory ran out
@@ -147,11 +85,25 @@ rules:
       - Detected * oom_kill event
       - Detected * oom-kill event
       - "Reason: OOMKilled"
+      - VkResult=4294967294
+      - VkResult=4294967295
+      - Unable to allocate * for an array
     example: "hip_allocator.c:612: RESOURCE_EXHAUSTED; HIP driver error 'hipErrorOutOfMemory' (2): out of memory"
-    meaning: The weights, the cache and the working buffers do not fit the GPU's memory, or the host's.
+    meaning: The data and the working buffers do not fit the GPU's memory, or the host's.
     advice: >-
-      See with `rocm-smi` or `free -h` what else holds memory. Export with smaller batch sizes and a lower
-      `--device-block-count`, spread the model over more devices, or choose a smaller one.
+      See with `free -h`, `rocm-smi` or `nvidia-smi` what else holds memory. Use a smaller batch, input or model, or a
+      machine with more.
+    links:
+      free(1): https://man7.org/linux/man-pages/man1/free.1.html
+    cases:
+      - title: it is one of SHARK's or IREE's tools
+        when: [iree/, iree\, iree-, iree., iree_, IREE, sharktank, shortfin, shark_turbine, shark-ai, .vmfb, .irpa]
+        meaning: The weights, the cache and the working buffers do not fit the GPU's memory, or the host's.
+        advice: >-
+          See with `rocm-smi` or `free -h` what else holds memory. Export with smaller batch sizes and a lower
+          `--device-block-count`, spread the model over more devices, or choose a smaller one.
+        links:
+          SHARK's guide to serving Llama: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/shortfin/llm/user/llama_serving.md
 
   - kind: missing-parameter
     title: The weights do not belong to the compiled file
@@ -163,10 +115,13 @@ rules:
       - required module 'io_parameters' not registered
       - module 'io_parameters' required for import
     example: "parameter_index.c:239: NOT_FOUND; no parameter found in index with key 'blk.0.attn_q.weight'"
-    meaning: The `.vmfb` holds no weights. It asks for each by name and size, and the files that were given lack this one.
+    meaning: >-
+      The `.vmfb` holds no weights. It asks for each by name and size, and the files that were given lack this one.
     advice: >-
       Give `--parameters` the very file that was exported, and for sharded weights every rank's file too.
       `iree-run-module` needs the scope, as in `--parameters=model=model.irpa`.
+    links:
+      IREE's parameter files: https://iree.dev/guides/parameters/
 
   - kind: missing-function
     title: The compiled file lacks a function
@@ -178,6 +133,15 @@ rules:
     example: "ValueError: Function 'module.prefill_bs4' not found in program. Available exports: module.prefill_bs1"
     meaning: Each batch size is a function of its own, and the configuration names one that was not exported.
     advice: Use the `config.json` and the `.vmfb` of the same export.
+    links: &tools
+      IREE's tools: https://iree.dev/developers/general/developer-overview/
+    cases:
+      - title: it is `iree-run-module`
+        when: exported by module
+        meaning: The `.vmfb` exports no function of that name.
+        advice: >-
+          Give `--function` one of the names that `iree-dump-module model.vmfb` lists as exported. A Llama's end in
+          its batch size, as in `prefill_bs4`.
 
   - kind: input-mismatch
     title: A function was called with other inputs than it takes
@@ -190,11 +154,20 @@ rules:
       - no input provided to a function that has inputs
       - source ref type mismatch
       - buffer byte length * less than expected minimum
+      - ; parsing input `
+      - ; parsing function inputs
+      - attempted to access an address outside of the valid buffer range
+      - mismatched call arity
+      - encoding mismatch; expected
     example: "buffer_diagnostics.c:225: INVALID_ARGUMENT; input0 shape dimension 0 mismatch; expected 4 but have 1"
     meaning: >-
-      The caller and the `.vmfb` disagree about the arguments. In a server, the configuration is another export's,
-      or shortfin is of another release than sharktank.
-    advice: Run `guidegen doctor`, then export and compile again, and serve the `config.json` of that export.
+      The caller and the `.vmfb` disagree about the arguments. In a server, the configuration is another export's, or
+      shortfin is of another release than sharktank.
+    advice: >-
+      Compare the inputs with the function's signature in the `.mlir`: their number, order, shapes and types.
+      `iree-run-module` takes one `--input=4x8xf32=0` or `--input=@file.npy` for each. In a server, use the
+      `config.json` of the same export, and the shortfin of sharktank's version.
+    links: *tools
 
   - kind: damaged-module
     title: The compiled file is cut short, or is none
@@ -208,47 +181,39 @@ rules:
     example: "archive.c:122: INVALID_ARGUMENT; FlatBuffer length prefix out of bounds (prefix is 5948 but only 1932 available)"
     meaning: The file is no whole `.vmfb`. A compile that failed can leave an empty one behind.
     advice: Check that the path is the `.vmfb` and not the `.mlir`, and compile or copy it again.
+    links: *tools
 
-  - kind: model-config-mismatch
-    title: The server can't read the model's configuration
+  - kind: program-too-large
+    title: The compiled program exceeds a limit of the runtime
     stages: run
     match:
-      - Received undefined initialization arguments
-      - "KeyError: 'prefill_batch_sizes'"
-      - "KeyError: 'max_seq_len'"
-      - "KeyError: 'paged_kv_cache'"
-    example: "dataclasses_json.undefined.UndefinedParameterError: Received undefined initialization arguments {'hidden_size': 4096}"
-    meaning: "`--model_config` is Hugging Face's `config.json`, or one that another release's sharktank wrote."
-    advice: Give it the file that the export wrote with `--output-config`, and check the versions with `guidegen doctor`.
-
-  - kind: kv-cache-exhausted
-    title: The server has no cache pages left
-    stages: run
-    match:
-      - Failed to acquire pages
-      - "CacheAllocationFailure: "
-    example: "CacheAllocationFailure: Failed to acquire pages even after attempting eviction from LRU leaves"
-    meaning: The requests in flight hold more tokens than the cache has room for.
-    advice: Export with a larger `--device-block-count`, or send fewer or shorter requests at a time.
-
-  - kind: gpu-fault
-    title: A kernel failed on the GPU
-    stages: run
-    match:
-      - Memory access fault by GPU
-      - HSA_STATUS_ERROR_MEMORY_
-      - HSA_STATUS_ERROR_EXCEPTION
-      - HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION
-      - HW Exception by GPU
-      - hipErrorIllegalAddress
-      - hipErrorLaunchFailure
-      - CUDA_ERROR_ILLEGAL_ADDRESS
-      - VK_ERROR_DEVICE_LOST
-    example: "Memory access fault by GPU node-2 (Agent handle: 0x55d0c8a41e70) on address 0x7f1c2a400000. Reason: Unknown."
-    meaning: A kernel went out of bounds or hung. A cache of another shape than the export's does that, and so can a compiler's defect.
+      - ; register count overflow
+      - ; dispatch requiring * exceeds limit
+      - ; new stack size would exceed maximum size
+      - ; exceeded max concurrent node limit
+    example: "verifier.c:352: RESOURCE_EXHAUSTED; register count overflow; loading bytecode module at 'model.vmfb'"
+    meaning: >-
+      One function is larger than IREE's virtual machine allows. This has nothing to do with free memory, and comes
+      with large models on many devices.
     advice: >-
-      Run `guidegen doctor`, and use the configuration, weights and `.vmfb` of one export. Unset
-      `HSA_OVERRIDE_GFX_VERSION`. `AMD_LOG_LEVEL=3` shows the last kernel that was launched, for a report.
+      Compile again without `--iree-opt-level=O3`, `--iree-hal-memoization` and `--iree-hal-indirect-command-buffers`,
+      and add these flags back one at a time. The compiler should not write such a file: report the defect to IREE.
+    links:
+      IREE's issues: https://github.com/iree-org/iree/issues
+
+  - kind: no-worker-threads
+    title: The runtime finds no processor to work on
+    stages: run
+    match: threadless donate-only executor mode
+    example: "executor.c:71: UNIMPLEMENTED; threadless donate-only executor mode not yet implemented"
+    meaning: >-
+      IREE's runtime got no worker threads: it could not read the processor's topology, or a NUMA node has no core
+      that this process may use.
+    advice: >-
+      Compare `lscpu` with the cores that the container or the job allows. Give `iree-run-module`
+      `--task_topology_group_count=4`, or `--device=local-sync`. For shortfin, allow cores of every NUMA node.
+    links:
+      IREE on the CPU: https://iree.dev/guides/deployment-configurations/cpu/
 
   - kind: device-work-aborted
     title: Work on the device was given up
@@ -260,8 +225,10 @@ rules:
     example: "event_semaphore.c:359: ABORTED; while calling import; while invoking native function hal.device.queue.dealloca"
     meaning: The runtime waited for work that failed or never ended. The server may go on answering HTTP 200.
     advice: >-
-      Look for an earlier error, in `dmesg` too, and at the GPU's free memory. Restart the server, since the
-      device stays failed.
+      Look for an earlier error, in `dmesg` too, and at the GPU's free memory. Restart the server, since the device
+      stays failed.
+    links:
+      Debugging IREE on a GPU: https://iree.dev/developers/debugging/gpu/
 
   - kind: wrong-result
     title: The model ran, and its result is wrong
@@ -274,67 +241,15 @@ rules:
     example: "[FAILED] result[0]: element at index 0 (2) does not match the expected (3)"
     meaning: The answer is not the reference's, or its numbers differ by more than the tolerance.
     advice: >-
-      Check that the weights are the exported ones. Take PyTorch as the reference, never another IREE build. For
-      Llama on the CPU, try `--attention-kernel decomposed`.
-
-  - kind: port-in-use
-    title: The port is taken
-    stages: run
-    match:
-      - address already in use
-      - only one usage of each socket address
-      - "] Address in use"
-      - port is already allocated
-      - "[Errno 10048]"
-      - "[WinError 10048]"
-    example: "ERROR:    [Errno 98] error while attempting to bind on address ('127.0.0.1', 8000): address already in use"
-    meaning: Another process listens there, often an earlier server. Your requests would go to that one.
-    advice: Find it with `ss -ltnp` and stop it, or choose another `--port`.
-
-  - kind: request-failed
-    title: The server answers a request with an error
-    stages: run
-    role: wrapper
-    match:
-      - "curl: (22) The requested URL returned error: 500"
-      - "curl: (22) The requested URL returned error: 400"
-      - "curl: (22) The requested URL returned error: 422"
-      - Exception in ASGI application
-      - Fatal error in * invocation
-      - Fatal error in image generation
-    example: "curl: (22) The requested URL returned error: 500"
-    meaning: The server is up, and refused the request or failed on it. The reason is in the server's own log.
-    advice: Explain the server's log. For 400 or 422, compare the request with the guide's for your release.
-
-  - kind: server-unreachable
-    title: Nothing answers at the server's address
-    stages: run
-    role: wrapper
-    because_of: [network-failure, process-crash, killed]
-    match:
-      - "curl: (7) Failed to connect to 127.0.0.1"
-      - "curl: (7) Failed to connect to localhost"
-      - "curl: (7) Failed to connect to 0.0.0.0"
-      - "curl: (52) Empty reply from server"
-      - "curl: (56) Recv failure: Connection reset by peer"
-      - "host='127.0.0.1', port=*): Max retries exceeded with url"
-      - "host='localhost', port=*): Max retries exceeded with url"
-      - "host='0.0.0.0', port=*): Max retries exceeded with url"
-      - "host='127.0.0.1', port=*): Read timed out"
-      - "host='localhost', port=*): Read timed out"
-      - "[Errno 111] Connection refused"
-      - <urlopen error [Errno 111]
-      - ": Connection refused"
-      - Remote end closed connection without response
-    example: "curl: (7) Failed to connect to 127.0.0.1 port 8000 after 0 ms: Couldn't connect to server"
-    meaning: The server is still loading, has died or hangs, or listens on another port.
-    advice: Wait until `/health` answers, and explain the server's own log.
-
-  - kind: server-start-failed
-    title: The server did not start
-    stages: run
-    role: wrapper
-    match: Application startup failed
-    example: Application startup failed. Exiting.
-    meaning: The web server gave up because loading the model failed. The cause is in the traceback above this line.
-    advice: Explain the server's whole log, with standard error. Stop the process yourself, since it may stay alive.
+      Check that both sides have the same weights, inputs and number format, and compare the first layer whose results
+      differ.
+    links:
+      Numerical accuracy in PyTorch: https://docs.pytorch.org/docs/stable/notes/numerical_accuracy.html
+    cases:
+      - title: the result is IREE's
+        when: [does not match the expected, wrong answer to, .vmfb, iree-run-, shortfin, sharktank]
+        advice: >-
+          Check that the weights are the exported ones. Take PyTorch as the reference, never another IREE build. For
+          Llama on the CPU, try `--attention-kernel decomposed`.
+        links:
+          Debugging a model in IREE: https://iree.dev/developers/debugging/model-development/

@@ -17,6 +17,8 @@ rules:
     advice: >-
       See `df -h . /tmp ~/.cache`. `TMPDIR` moves pip's scratch files and `HF_HOME` the downloads; `guidegen cache`
       shows what runs have kept. Then repeat the step.
+    links:
+      df(1): https://man7.org/linux/man-pages/man1/df.1.html
 
   - kind: command-not-found
     title: A command is not found
@@ -32,6 +34,32 @@ rules:
     meaning: >-
       The program is not on `PATH`. If its name starts with `--`, the line before it lacks its closing backslash.
     advice: Activate the virtual environment in this shell, or install the program.
+    links:
+      Python's virtual environments: https://docs.python.org/3/library/venv.html
+    cases:
+      - &hub
+        title: it is Hugging Face's client
+        when: [
+          "huggingface-cli: error", "hf: error", "huggingface-cli: command not found", "hf: command not found",
+          "not found: hf", "not found: huggingface-cli", Command 'hf' not found,
+        ]
+        meaning: The installed `huggingface_hub` is missing, too old or too new for this command.
+        advice: >-
+          Activate the virtual environment, run `pip install --upgrade huggingface_hub`, and write `hf download`. `hf`
+          came in 0.34, and `huggingface-cli`, whose early versions had no `download`, is gone from 1.0.
+        links:
+          Hugging Face's client: https://huggingface.co/docs/huggingface_hub/guides/cli
+      - title: it is one of IREE's tools
+        when: [
+          "iree-*: command not found", "not found: iree-", "'iree-*' is not recognized", Command 'iree-,
+          "iree-*: not found",
+        ]
+        advice: >-
+          Run `source .venv/bin/activate` in this shell. `iree-compile` comes with `iree-base-compiler`, and
+          `iree-run-module` with `iree-base-runtime`; [the install](installation.md) has both. A name that starts with
+          `--` means that the line before lacks its backslash.
+        links:
+          IREE's Python packages: https://iree.dev/reference/bindings/python/
 
   - kind: unrecognized-arguments
     title: A program does not take these arguments
@@ -45,11 +73,42 @@ rules:
       - "Error: No such option"
       - flag '{argument}' not recognized
       - "FLAGS ERROR: "
+      - "error: invalid choice: "
+      - "Error: No such command"
+      - "Error: Missing option"
+      - "Error: Invalid value for"
     example: "server.py: error: unrecognized arguments: --isolation per_call"
     meaning: >-
-      The command was written for another release. `--bs` became `--bs-prefill` and `--bs-decode`, for one, and
-      `--isolation` became `--program_isolation`. An unset variable can also leave a flag without its value.
-    advice: Take the command from the page for your release, or see the program's `--help`.
+      The command was written for another version of the program. An unset variable can also leave a flag without its
+      value.
+    advice: Compare the command with the program's `--help`, and use the version that it was written for.
+    links:
+      How Python programs read flags: https://docs.python.org/3/library/argparse.html
+    cases:
+      - title: a compiler's flag is given to the runtime
+        when: [flag 'iree-, flag 'mlir-]
+        meaning: The runtime's tools do not take the compiler's flags.
+        advice: >-
+          Flags that start with `--iree-` are the compiler's: give them to `iree-compile`, and run its `.vmfb` with
+          `--device=`. `iree-run-mlir` takes each after `--Xcompiler`, as in `--Xcompiler,iree-hal-target-device=hip`.
+        links: &tools
+          IREE's tools: https://iree.dev/developers/general/developer-overview/
+      - title: it is another flag of IREE's runtime
+        when: [flag '*' not recognized, FLAGS ERROR]
+        advice: >-
+          See the tool's `--help`. The runtime's flags are written with `_` and `=`. Older guides have
+          `--module_file`, `--entry_function`, `--function_input` and `--driver`, which are now `--module`,
+          `--function`, `--input` and `--device`.
+        links: *tools
+      - *hub
+      - title: it is sharktank or shortfin
+        when: [sharktank, shortfin, export_paged_llm, --vmfb, --irpa-file, --isolation]
+        meaning: >-
+          The command was written for another release. `--bs` became `--bs-prefill` and `--bs-decode`, for one, and
+          `--isolation` became `--program_isolation`. An unset variable can also leave a flag without its value.
+        advice: Take the command from the guide's page for your release, or see the program's `--help`.
+        links: &serving
+          SHARK's guide to serving Llama: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/shortfin/llm/user/llama_serving.md
 
   - kind: missing-file
     title: A file is not there
@@ -62,8 +121,15 @@ rules:
     example: "error opening input file: cannot open input file 'model.mlir': No such file or directory"
     meaning: An earlier step failed or wrote elsewhere, this is another folder, or a variable in the path is unset.
     advice: >-
-      Check the path and the current folder. A new shell has none of the earlier steps' variables. The LLM server
-      also wants `tokenizer_config.json` beside `tokenizer.json`.
+      Check the path and the current folder, with `ls` and `pwd`. A new shell has none of the earlier steps'
+      variables.
+    links:
+      path_resolution(7): https://man7.org/linux/man-pages/man7/path_resolution.7.html
+    cases:
+      - title: shortfin's server looks for a tokenizer
+        when: [shortfin_apps/llm/components/tokenizer, shortfin_apps/llm/components/lifecycle]
+        advice: Check the paths. The LLM server also wants `tokenizer_config.json` beside `tokenizer.json`.
+        links: *serving
 
   - kind: permission-denied
     title: A file may not be read or written
@@ -75,7 +141,23 @@ rules:
       - Read-only file system
     example: "PermissionError: [Errno 13] Permission denied: '/data/model.irpa'"
     meaning: The file or folder is another user's, or its file system is read-only.
-    advice: Work in a folder of your own, and point `HF_HOME` at one. Do not run pip with `sudo`.
+    advice: >-
+      Work in a folder of your own; `ls -ld` shows whose this one is. `HF_HOME` moves Hugging Face's cache. Do not run
+      pip with `sudo`.
+    links:
+      path_resolution(7): https://man7.org/linux/man-pages/man7/path_resolution.7.html
+
+  - kind: too-many-files
+    title: A limit on open files or threads is reached
+    match:
+      - Too many open files
+      - out of file descriptors
+      - can't start new thread
+    example: "OSError: [Errno 24] Too many open files"
+    meaning: The shell, the container or the job allows fewer than the program uses.
+    advice: Raise the limit in this shell, as with `ulimit -n 65536` for files, and start the program again.
+    links:
+      getrlimit(2): https://man7.org/linux/man-pages/man2/getrlimit.2.html
 
   - kind: shell-error
     title: The shell can't run a line
@@ -88,135 +170,8 @@ rules:
       - ": source: not found"
       - ": bad substitution"
     example: "run.sh: line 12: MODEL_DIR: unbound variable"
-    meaning: A variable is unset, the command was copied in part, or the script has Windows line ends or is not run by bash.
+    meaning: >-
+      A variable is unset, the command was copied in part, or the script has Windows line ends or is not run by bash.
     advice: Copy the whole block again, and run the steps in order in one bash.
-
-  - kind: illegal-instruction
-    title: The code is for another processor
-    stages: run
-    role: crash
-    match:
-      - Illegal instruction (core dumped)
-      - "Fatal Python error: Illegal instruction"
-      - ": line *: * Illegal instruction"
-      - ^Illegal instruction$
-      - Signals.SIGILL
-    example: Illegal instruction (core dumped)
-    meaning: A file that is compiled with `--iree-llvmcpu-target-cpu=host` runs only on processors like the one that compiled it.
-    advice: Compile on the machine that runs it, or name the older processor as the target.
-
-  - kind: killed
-    title: The process was killed, probably for memory
-    role: crash
-    because_of: out-of-memory
-    match:
-      - ^Killed$
-      - "^Killed: 9"
-      - ": line *: * Killed  "
-      - ": line *: * Killed$"
-      - "^[*]+ *Killed  "
-      - "sh: killed  "
-      - "died with <Signals.SIGKILL"
-      - exit code 137
-      - exit status 137
-      - "Error code: -9$"
-    example: "run.sh: line 9: 41872 Killed                  python -m sharktank.examples.export_paged_llm_v1"
-    meaning: >-
-      It got SIGKILL, and so printed no error. That nearly always comes from the kernel or a container's limit, when
-      memory runs out.
-    advice: >-
-      Confirm it with `dmesg | grep -i 'out of memory'`. Give the job more memory, run less beside it, or export with
-      a shorter context.
-
-  - kind: process-crash
-    title: A program crashes
-    role: crash
-    because_of: [compiler-crash, gpu-fault, out-of-memory, illegal-instruction]
-    match:
-      - "Fatal Python error: "
-      - "^what(): "
-      - terminate called after throwing
-      - terminate called without an active exception
-      - double free or corruption
-      - ^Segmentation fault
-      - ": line *: * Segmentation fault"
-      - ": segmentation fault"
-      - ^Aborted$
-      - ": line *: * Aborted  "
-      - ^Bus error
-      - (core dumped)
-      - Signals.SIGSEGV
-      - Signals.SIGABRT
-      - exit code 139
-    example: Segmentation fault (core dumped)
-    meaning: Native code died. Packages of different releases, or files that were compiled by another release, are the usual reason.
-    advice: >-
-      Mend any error before the crash, and run `guidegen doctor`. With `PYTHONFAULTHANDLER=1`, Python shows where
-      it was.
-
-  - kind: time-limit
-    title: A scheduler ended the job at its time limit
-    role: crash
-    match:
-      - CANCELLED AT * DUE TO TIME LIMIT
-      - has exceeded the maximum execution time
-    example: "slurmstepd: error: *** JOB 4117 ON gpu-03 CANCELLED AT 2026-03-02T10:15:00 DUE TO TIME LIMIT ***"
-    meaning: The job needed longer than it was given, or it hung.
-    advice: See what it printed last. If it was still at work, ask for more time.
-
-  - kind: command-failed
-    title: A command failed, and the log does not say why
-    role: wrapper
-    because_of:
-      [compiler-crash, process-crash, killed, translation-failed, wheel-build-failed, server-start-failed]
-    match:
-      - Error invoking IREE compiler tool
-      - returned non-zero exit status
-      - "^subprocess.CalledProcessError: "
-      - Process completed with exit code
-      - "^make*: *] Error "
-      - "ninja: build stopped"
-      - "srun: error: *: Exited with exit code"
-    example: "subprocess.CalledProcessError: Command '['iree-compile', 'model.mlir']' returned non-zero exit status 1."
-    meaning: One program reports that another failed. That one's own output is not in this log.
-    advice: Run the inner command by itself with `2>&1 | tee step.log`, and explain that log.
-
-  - kind: harmless
-    title: Messages that look like errors and are none
-    role: harmless
-    match:
-      - "amdgpu.ids: No such file or directory"
-      - Unable to register cu* factory
-      - ^KeyboardInterrupt$
-      - ^asyncio.exceptions.CancelledError$
-    example: "/opt/amdgpu/share/libdrm/amdgpu.ids: No such file or directory"
-    meaning: >-
-      libdrm misses only its list of product names, a library registers itself twice, or Python tells that you
-      pressed Ctrl+C.
-    advice: Nothing needs mending. If something did fail, its cause is elsewhere in the log.
-
-  # Exceptions, diagnostics and lines of the level ERROR are found without a rule. These are the runtime's statuses.
-  - kind: unknown-error
-    title: Any other error
-    match:
-      - ": ABORTED;"
-      - ": ALREADY_EXISTS;"
-      - ": CANCELLED;"
-      - ": DATA_LOSS;"
-      - ": FAILED_PRECONDITION;"
-      - ": INCOMPATIBLE;"
-      - ": INTERNAL;"
-      - ": INVALID_ARGUMENT;"
-      - ": NOT_FOUND;"
-      - ": OUT_OF_RANGE;"
-      - ": RESOURCE_EXHAUSTED;"
-      - ": UNAVAILABLE;"
-      - ": UNIMPLEMENTED;"
-      - ": UNKNOWN;"
-      - "^curl: ("
-    example: "command_buffer.c:88: UNIMPLEMENTED; collectives not yet supported"
-    meaning: No rule knows this error. This is its most telling line.
-    advice: >-
-      Run `guidegen doctor` first: mixed versions are the commonest cause, and the stage that fails is often not the
-      one at fault. Then search the project's issues for these words. `guidegen doctor --report` writes what a new
-      report needs.
+    links:
+      Bash's manual: https://www.gnu.org/software/bash/manual/bash.html

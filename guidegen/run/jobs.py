@@ -4,38 +4,11 @@ import contextlib
 import os
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
+
+from guidegen.run.family import descendants, is_alive
 
 _BUSY = 0.05
 """Of one processor."""
-
-
-def children(pid: int, thread: str = "") -> list[int]:
-    try:
-        with open(f"/proc/{pid}/task/{thread or pid}/children", "rb") as listed:  # noqa: PTH123  (read after each step)
-            return list(map(int, listed.read().split()))
-    except OSError:
-        return []
-
-
-def _descendants(pids: list[int]) -> list[int]:
-    """psutil would read every process of the machine."""
-    found = list(pids)
-    for pid in found:
-        with contextlib.suppress(OSError):
-            found += (
-                child
-                for thread in Path(f"/proc/{pid}/task").iterdir()
-                for child in children(pid, thread.name)
-            )
-    return found
-
-
-def is_alive(pid: int) -> bool:
-    try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] != b"Z"
-    except (OSError, IndexError):
-        return False
 
 
 @dataclass
@@ -69,7 +42,7 @@ class Job:
         import psutil
 
         ports, commands, seen, cpu, running = set(), [], set(), 0.0, False
-        for pid in _descendants(self.pids):
+        for pid in (pid for top in self.pids for pid in (top, *dict(descendants(top)))):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
                 ports |= {

@@ -15,7 +15,8 @@ from pathlib import Path
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.commands import bare
 from guidegen.run.failure import StepFailed
-from guidegen.run.jobs import Job, children, is_alive
+from guidegen.run.family import children, is_alive
+from guidegen.run.jobs import Job
 from guidegen.run.kinds import Run
 from guidegen.run.log import Output
 from guidegen.run.ready import expanded, is_ready

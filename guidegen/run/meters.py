@@ -61,6 +61,7 @@ class Meters:
         """`search` if the step may have left a process that no sample has met."""
         if self._pid:
             self._read(search=search)
+        self._step = ""  # the runner's own questions to the shell are no step's work
 
     def figures(self, step: str) -> dict[str, float]:
         return {"cpu_seconds": self._ticks[step] / _TICKS, "peak_memory": self._memory[step]}

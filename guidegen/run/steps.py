@@ -59,7 +59,6 @@ class StepRunner:
         if not step.runs:
             return StepResult(id=step.id, stage=step.stage, status="shown", reason=step.reason)
         self._log.append(f"\n### {step.id}\n".encode())
-        self.meters.start(step.id)
         if step.needs:
             gate.require(step.needs, self._host, self._settings.max_download, self.shell)
         if step.files:
@@ -158,6 +157,7 @@ class StepRunner:
             if step.needs.gpu_count and not self._has_gpus:
                 self._take_gpus(step.needs)
         before = {name: signature(folder, [name], settle=True) for name in step.outputs}
+        self.meters.start(step.id)
         try:
             result = self._performer.perform(step)
         finally:

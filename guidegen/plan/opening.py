@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from guidegen.plan.kinds import PYTHON
@@ -25,30 +25,26 @@ export XDG_CACHE_HOME=${XDG_CACHE_HOME:-~/.cache} HOME=$guidegen_own/home
 : >>~/.bashrc
 unset XDG_{CONFIG,DATA,STATE,BIN}_HOME CARGO_HOME GOPATH GOBIN PIPX_{HOME,BIN_DIR} PYTHONUSERBASE
 unset PIP_{TARGET,PREFIX,USER} UV_{SYSTEM_PYTHON,PROJECT_ENVIRONMENT} VIRTUAL_ENV
-export npm_config_prefix=$HOME/.local PIP_REQUIRE_VIRTUALENV=1
-export PATH=$guidegen_own/venv/bin:$guidegen_own/bin:$HOME/.local/bin:$PATH"""
+export npm_config_prefix=$HOME/.local PIP_REQUIRE_VIRTUALENV=1"""
 
-# A block that names one of these is left out. This is for the scripts that a block calls.
-_REFUSALS = """\
-guidegen_refused=()
-for name in {names}; do
-  if hash "$name" 2>/dev/null; then
-    printf '#!/bin/sh\\necho guidegen does not run %s unless it is allowed. >&2; exit 126\\n' \\
-      "$name" >"$guidegen_own/bin/$name"
-    guidegen_refused+=("$guidegen_own/bin/$name")
-  fi
+# Making the environment takes a while, and giving it pip takes seconds, so each waits until it is called.
+# A block that names a guarded program is left out; the refusals are for the scripts that a block calls.
+_STAND_INS = """\
+guidegen_put() {{ printf '#!/usr/bin/env bash\\n%s\\n' "$2" >"$guidegen_own/bin/$1"; }}
+if guidegen_real=$(command -v python3); then
+  printf -v guidegen_real 'PATH=%q %q' "$PATH" "$guidegen_real"
+  printf -v guidegen_venv 'v=%q' "$guidegen_own/venv"
+  guidegen_venv+="; [ -e \\"\\$v\\" ] || $guidegen_real -m venv --without-pip{flags} \\"\\$v\\" || exit"
+  guidegen_pip='[ -e "$v/bin/pip" ] || "$v/bin/python3" -m ensurepip --default-pip >/dev/null || exit'
+  for name in python python3; do guidegen_put $name "$guidegen_venv"'; exec "$v/bin/python3" "$@"'; done
+  for name in pip pip3; do guidegen_put $name "$guidegen_venv; $guidegen_pip"'; exec "$v/bin/pip" "$@"'; done
+fi
+for name in {refused}; do
+  hash $name 2>/dev/null || continue
+  guidegen_put $name "echo guidegen does not run $name unless it is allowed. >&2; exit 126"
 done
-chmod +x "$guidegen_own" "${{guidegen_refused[@]}}"; hash -r; unset name"""
-
-# Installing pip takes seconds, so it waits until something calls it.
-_PYTHON_ENVIRONMENT = """\
-if command -v python3 >/dev/null; then
-  python3 -m venv {flags} "$guidegen_own/venv"
-  export VIRTUAL_ENV=$guidegen_own/venv
-  printf '#!/bin/sh\\n%q -m ensurepip --default-pip >/dev/null && exec %q -m pip "$@"\\n' \\
-    "$VIRTUAL_ENV/bin/python3"{{,}} | tee "$VIRTUAL_ENV/bin/pip3" >"$VIRTUAL_ENV/bin/pip"
-  chmod +x "$VIRTUAL_ENV"/bin/pip{{,3}}
-fi"""
+chmod -R +x "$guidegen_own/bin"; unset name
+export PATH=$guidegen_own/venv/bin:$guidegen_own/bin:$HOME/.local/bin:$PATH"""
 
 # The interpreter outlives the step that starts it. Another takes over when the shell finds another python3,
 # or while this one is busy being a server.
@@ -77,14 +73,7 @@ def opening(steps: Sequence[Step], recipe: Recipe, checkout: Checkout | None) ->
     commands = "\n".join(step.commands for step in steps)
     pieces = []
     if recipe.scratch:
-        refused = " ".join(name for name in GUARDED if name not in recipe.allow)
-        pieces += [
-            _HOME,
-            _REFUSALS.format(names=refused),
-            _PYTHON_ENVIRONMENT.format(flags=_venv_flags(commands)),
-        ]
-        if re.search(r"-m +pip\b|\bpip3\.\d", commands):
-            pieces.append("pip --version >/dev/null")
+        pieces += _scratch(commands, recipe.allow)
     if any(step.language in ("python", "pycon", "console") and PYTHON in step.commands for step in steps):
         program = Path(__file__).with_name("interpreter.py").read_text(encoding="utf-8")
         pieces.append(_INTERPRETER.format(name=PYTHON, program=shlex.quote(program)))
@@ -95,6 +84,15 @@ def opening(steps: Sequence[Step], recipe: Recipe, checkout: Checkout | None) ->
     return "\n".join([_FOLDER, *pieces]) if pieces else ""
 
 
-def _venv_flags(commands: str) -> str:
-    """pip refuses `--user` in an environment that hides the system's packages."""
-    return "--without-pip" + (" --system-site-packages" if re.search(r"pip.* --user\b", commands) else "")
+def _scratch(commands: str, allowed: Sequence[str]) -> Iterator[str]:
+    yield _HOME
+    # pip refuses `--user` in an environment that hides the system's packages.
+    flags = " --system-site-packages" if re.search(r"pip.* --user\b", commands) else ""
+    yield _STAND_INS.format(flags=flags, refused=" ".join(name for name in GUARDED if name not in allowed))
+    if re.search(r"python|pip|\b(?:uv|poetry)\b", commands):
+        first = (
+            "pip --version >/dev/null"
+            if re.search(r"-m +pip\b|\bpip3\.\d", commands)
+            else "python3 -V >/dev/null"
+        )
+        yield f"if [[ $guidegen_real ]]; then {first}; hash -r; export VIRTUAL_ENV=$guidegen_own/venv; fi"

@@ -1,8 +1,11 @@
 """Read a block of prompts: what is typed, and what is shown as its answer."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
+from guidegen.recipe import limits
 from guidegen.recipe.commands import QUOTED
 
 # `$ `, `(venv) $ ` and `user@host:~/demo$ `. A bare `# ` is a comment far more often than root's prompt.
@@ -25,7 +28,8 @@ def is_session(block: str) -> bool:
     return bool(_PROMPT.match(next((line for line in lines if line and line[0] != "#"), "")))
 
 
-def read_session(block: str) -> list[Typed]:
+@lru_cache(maxsize=limits.STEPS)
+def read_session(block: str) -> Sequence[Typed]:
     first = next((line for line in block.splitlines() if line.strip()), "")
     margin = first[: len(first) - len(first.lstrip())]
     entries: list[tuple[list[str], list[str], bool]] = []

@@ -86,7 +86,8 @@ def local_sources(environment: Mapping[str, str]) -> list[str]:
 
 def wheel_source(plan: Plan, environment: Mapping[str, str]) -> WheelSource:
     settings = pip_settings(environment)
-    files = sorted(_local_files(settings))
+    # They only matter to a reuse key and to pins, and a large folder is slow to list.
+    files = sorted(_local_files(settings)) if plan.pins or any(step.outputs for step in plan.steps) else []
     stamps = [[str(file), (stat := file.stat()).st_size, stat.st_mtime_ns] for file in files]
     offered = {
         (package_name(name[1]), name[2])

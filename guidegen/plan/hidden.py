@@ -24,9 +24,12 @@ _BRANCHES = ("compound_statement", "if_statement", "elif_clause", "else_clause",
 _OWN_STATUS = ("program", "subshell", "command_substitution", "process_substitution", "function_definition")
 
 
-def hidden_failures(commands: str, *, jobs_settled: bool) -> Iterator[Pitfall]:
-    """`jobs_settled` says that this step or a later one waits for a particular job, or stops one."""
-    yield from _lists(commands)
+def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False) -> Iterator[Pitfall]:
+    """`jobs_settled` says that this step or a later one waits for a particular job, or stops one.
+
+    `by_line` says that the runner looks at the status of each chain that ends a line, as it does in a guide.
+    """
+    yield from _lists(commands, by_line)
     yield from _substitutions(commands)
     yield from _jobs(commands, jobs_settled)
     for node in nodes(commands, "negated_command"):
@@ -114,7 +117,7 @@ def _goes_on(node: Node, commands: str) -> bool:
     return any(map(_can_fail, inner if node.type == "do_group" else inner[:-1]))
 
 
-def _lists(commands: str) -> Iterator[Pitfall]:
+def _lists(commands: str, by_line: bool) -> Iterator[Pitfall]:
     for node in nodes(commands, "list"):
         left, *_, right = _statements(node)
         if _goes_on(left, commands):
@@ -125,8 +128,16 @@ def _lists(commands: str) -> Iterator[Pitfall]:
             then == "echo" and re.search(r"\b(grep|cmp) ", text(left))
         )
         is_chain = any(child.type == "&&" for child in node.children) and (is_check or _does_work(left))
-        if is_chain and then not in _JUMPS and _is_lost(node):
+        if is_chain and then not in _JUMPS and _is_lost(node) and not (by_line and _ends_a_line(node)):
             yield node, "a failure before '&&' does not stop the step; put each command on its own line"
+
+
+def _ends_a_line(node: Node) -> bool:
+    *inner, _ = node, *ancestors(node)
+    after = inner[-1].next_named_sibling
+    is_chain = all(outer.type in ("list", "redirected_statement") for outer in inner)
+    is_last = not after or after.type == "comment" or after.start_point.row > inner[-1].end_point.row
+    return is_chain and is_last and not _QUESTION.match(text(node))
 
 
 def _does_work(node: Node) -> bool:

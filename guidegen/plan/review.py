@@ -52,10 +52,9 @@ def _commands(steps: Sequence[Step], plan: Plan) -> Iterator[Fault]:
     for step in reversed(written):
         settled = settled or settles_jobs(step.source)
         # A server's helpers are stopped with it, and a guide's jobs are its servers.
-        is_served = step.kind == "serve" or plan.detects_servers
-        pitfalls = (
-            [] if step.may_fail else list(hidden_failures(step.source, jobs_settled=settled or is_served))
-        )
+        jobs = settled or step.kind == "serve" or plan.detects_servers
+        hidden = hidden_failures(step.source, jobs_settled=jobs, by_line=plan.detects_servers)
+        pitfalls = [] if step.may_fail else list(hidden)
         if not plan.rehearses or step.replaced:
             pitfalls += pasted_differences(step, None if step is steps[-1] else read_later)
         pitfalls.sort(key=lambda pitfall: pitfall[0].start_byte)

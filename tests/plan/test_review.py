@@ -162,6 +162,12 @@ def test_what_a_reusable_step_changes_for_the_reader_alone_is_warned_of(lab, com
     assert any("subshell" in warning for warning in warnings(lab, "demo")) == warned
 
 
+def test_in_a_guide_a_chain_is_warned_of_only_where_the_runner_can_t_see_it(lab):
+    lab.write("guide.md", "```bash\nmkdir a && cd a\nfor n in 1 2; do ls $n && ls; done\nls\n```\n")
+    [warning] = warnings(lab, "guide.md")
+    assert re.match(r"guide.md:[13]:\d+: warning: a failure before '&&'", warning)
+
+
 def test_a_rehearsal_s_commands_are_reviewed_too(lab):
     lab.recipe({"run": "true", "rehearse": {"run": "export A=$(ls)"}})
     assert "'export' hides" in warnings(lab)[0]

@@ -6,7 +6,6 @@ import pty
 import shutil
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,8 @@ def install(home, source):
     """Gives the folder that has the `guidegen` command."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", home / "env"], check=True)
     # This environment lends the dependencies. Its editable guidegen is a .pth file, which is not followed.
-    (next(home.glob("env/lib/*/site-packages")) / "lent.pth").write_text(sysconfig.get_path("purelib"))
+    lent = "\n".join(folder for folder in sys.path if folder.endswith("site-packages"))
+    (next(home.glob("env/lib/*/site-packages")) / "lent.pth").write_text(lent)
     pip = [sys.executable, "-m", "pip", "--python", home / "env/bin/python", "install", "-q"]
     flags = ["--no-deps", "--no-index", "--no-compile", "--no-build-isolation", "--ignore-installed"]
     subprocess.run([*pip, *flags, source], check=True)

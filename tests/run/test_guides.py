@@ -120,7 +120,7 @@ def test_a_command_that_is_left_out_makes_it_partial_and_nothing_run_is_no_pass(
     assert result["status"] == "partial"
     assert "guide.md:5" in result["reason"]
     assert verify(fence("true"), mark("skip"), fence("sudo true"))["status"] == "passed"
-    assert verify(fence("{}", "json"))["status"] == verify("Only words.\n")["status"] == "skipped"
+    assert verify(fence("{}", "json"))["status"] == verify("")["status"] == "skipped"
 
 
 def test_a_script_can_call_a_guarded_program_only_if_the_guide_allows_it(lab, verify, monkeypatch):

@@ -44,7 +44,7 @@ def load_guide(path: Path) -> LoadedRecipe:
     """Its steps are its blocks alone, so that no change to the prose makes its evidence stale."""
     data, drafts, marks = _read(path)
     document = _Guide(
-        path, data | {"steps": [s for s in data["steps"] if s.keys() & _BLOCK_KEYS]}, drafts, marks
+        path, data | {"steps": [s for s in data.get("steps", ()) if s.keys() & _BLOCK_KEYS]}, drafts, marks
     )
     if not drafts:
         document.data["steps"] = [{"id": "text", "text": "It has no block."}]

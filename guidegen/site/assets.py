@@ -12,7 +12,7 @@ def _joined(*names: str) -> str:
 
 
 def assets(layout: Layout) -> Iterator[tuple[str, bytes]]:
-    styles = _joined("guide.css", *(["theme.css"] if layout.owns_config else []))
+    styles = _joined("guide.css", "failures.css", *(["theme.css"] if layout.owns_config else []))
     if not layout.material:  # other themes have no such class, and a rem of 16 pixels where Material's has 20
         styles = re.sub(r"[\d.]+(?=rem\b)", lambda size: f"{float(size[0]) * 1.25:g}", styles)
         styles = styles.replace(".md-typeset ", "html body ")

@@ -123,8 +123,7 @@ def _files(
         yield SETTINGS_NAME, (STATIC / "settings.yml").read_bytes() + nav.encode()
     yield from assets(layout)
     if guide.rules or layout.owns_config:
-        yield "assets/failures.json", failures.failure_index(guide.rules)
-        yield "assets/failures.js", (STATIC / "failures.js").read_bytes()
+        yield from failures.assets(guide.rules)
 
 
 def render(

@@ -35,8 +35,8 @@ rules:
         ]
         advice: >-
           Don't mix nightlies with a release, or add packages one by one: [install one release's
-          packages](installation.md) with one pip command in a new virtual environment. `guidegen doctor` prints the
-          command that mends this one.
+          packages](installation.md) with one pip command in a new virtual environment.
+          [`guidegen doctor`](installation.md) prints the command that mends this one.
         links: &user-guide
           SHARK's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
 

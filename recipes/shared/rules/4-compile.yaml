@@ -204,10 +204,10 @@ rules:
         advice: >-
           This is a defect of the compiler. Leave out `--iree-opt-level` and other tuning flags one at a time, or try
           another version of `iree-base-compiler`. If it is a plan of this guide,
-          `guidegen report RECIPE --set … -o report` shrinks the input to one dispatch and writes the report. By hand:
-          compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file there alone with
-          `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with your command and
-          `iree-compile --version`.
+          [`guidegen report RECIPE --set … -o report`](installation.md) shrinks the input to one dispatch and writes
+          the report. By hand: compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file there
+          alone with `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with your
+          command and `iree-compile --version`.
         links: &iree-issues
           IREE's issues: https://github.com/iree-org/iree/issues
 

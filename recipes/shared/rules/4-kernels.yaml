@@ -17,8 +17,8 @@ rules:
       3.0.0 with sharktank 3.1.0.
     advice: >-
       Install the `iree-base-compiler` of sharktank's own version, as [the install](installation.md) does;
-      `guidegen doctor` checks that. If they agree already, check that the target is your GPU's, and report the
-      dispatch to IREE.
+      [`guidegen doctor`](installation.md) checks that. If they agree already, check that the target is your GPU's,
+      and report the dispatch to IREE.
     links: &iree-issues
       IREE's issues: https://github.com/iree-org/iree/issues
 
@@ -35,8 +35,8 @@ rules:
     advice: &defect >-
       This is a defect of the compiler. Leave out `--iree-opt-level` and other tuning flags one at a time, or try
       another version of `iree-base-compiler`. If it is a plan of this guide,
-      `guidegen report RECIPE --set … -o report` shrinks the input to one dispatch and writes the report. By hand:
-      compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file there alone with
+      [`guidegen report RECIPE --set … -o report`](installation.md) shrinks the input to one dispatch and writes the
+      report. By hand: compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file there alone with
       `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with your command and
       `iree-compile --version`.
     links: *iree-issues
@@ -165,7 +165,7 @@ rules:
     meaning: The compiler died. That is its own defect, whatever the input.
     advice: >-
       Mend any error before the crash. Then report it to the compiler's makers, with the input, the command, the
-      version and the stack dump. For a recipe, `guidegen report RECIPE -o report` gathers those.
+      version and the stack dump. For a recipe, [`guidegen report RECIPE -o report`](installation.md) gathers those.
     links:
       Reporting a crash of an LLVM tool: https://llvm.org/docs/HowToSubmitABug.html
     details:
@@ -178,10 +178,10 @@ rules:
           The compiler died. That is its own defect, though input from a torch newer than the release can bring it on.
         advice: >-
           Mend any error before the crash, and export with the torch that [the release pins](installation.md). If it
-          is a plan of this guide, `guidegen report RECIPE --set … -o report` shrinks the input to one dispatch and
-          writes the report. By hand: compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file
-          there alone with `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with
-          your command and `iree-compile --version`.
+          is a plan of this guide, [`guidegen report RECIPE --set … -o report`](installation.md) shrinks the input to
+          one dispatch and writes the report. By hand: compile with `--iree-hal-dump-executable-sources-to=dump`,
+          compile each file there alone with `--compile-mode=hal-executable`, and report to IREE the one that fails
+          the same way, with your command and `iree-compile --version`.
         links: *iree-issues
 
   - kind: translation-failed
@@ -203,8 +203,9 @@ rules:
       is reported instead whenever it is there. If this is the first finding, the log holds no cause.
     advice: >-
       Keep the whole of standard error (`iree-compile … 2> compile.log`) and explain that. If it still has no cause,
-      find the kernel. If it is a plan of this guide, `guidegen report RECIPE --set … -o report` shrinks the input to
-      one dispatch and writes the report. By hand: compile with `--iree-hal-dump-executable-sources-to=dump`, compile
-      each file there alone with `--compile-mode=hal-executable`, and report to IREE the one that fails the same way,
-      with your command and `iree-compile --version`.
+      find the kernel. If it is a plan of this guide, [`guidegen report RECIPE --set … -o report`](installation.md)
+      shrinks the input to one dispatch and writes the report. By hand: compile with
+      `--iree-hal-dump-executable-sources-to=dump`, compile each file there alone with
+      `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with your command and
+      `iree-compile --version`.
     links: *iree-issues

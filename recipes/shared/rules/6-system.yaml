@@ -15,8 +15,8 @@ rules:
     example: "OSError: [Errno 28] No space left on device"
     meaning: A write failed for lack of room or at a limit. Whatever was being written is now cut short.
     advice: >-
-      See `df -h . /tmp ~/.cache`. `TMPDIR` moves pip's scratch files and `HF_HOME` the downloads; `guidegen cache`
-      shows what runs have kept. Then repeat the step.
+      See `df -h . /tmp ~/.cache`. `TMPDIR` moves pip's scratch files and `HF_HOME` the downloads;
+      [`guidegen cache`](installation.md) shows what runs have kept. Then repeat the step.
     links:
       df(1): https://man7.org/linux/man-pages/man1/df.1.html
 

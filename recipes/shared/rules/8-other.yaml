@@ -94,7 +94,7 @@ rules:
     advice: >-
       Read the log around this line. If the fault is not in your own code, search the failing tool's issues for these
       words, and send its makers the command, the whole log and the tool's version. For a recipe,
-      `guidegen report RECIPE -o report` gathers those.
+      [`guidegen report RECIPE -o report`](installation.md) gathers those.
     links:
       How to write a report that can be reproduced: https://stackoverflow.com/help/minimal-reproducible-example
     cases:
@@ -128,10 +128,11 @@ rules:
         meaning: iree-compile failed, in a way that no rule knows.
         advice: >-
           An error about an operation that is not in your input is a defect of the compiler: try without tuning flags.
-          If it is a plan of this guide, `guidegen report RECIPE --set … -o report` shrinks the input to one dispatch
-          and writes the report. By hand: compile with `--iree-hal-dump-executable-sources-to=dump`, compile each file
-          there alone with `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with
-          your command and `iree-compile --version`.
+          If it is a plan of this guide, [`guidegen report RECIPE --set … -o report`](installation.md) shrinks the
+          input to one dispatch and writes the report. By hand: compile with
+          `--iree-hal-dump-executable-sources-to=dump`, compile each file there alone with
+          `--compile-mode=hal-executable`, and report to IREE the one that fails the same way, with your command and
+          `iree-compile --version`.
         links: *iree-issues
       - title: torch raised it
         when: [-packages/torch/, -packages\torch\]
@@ -164,8 +165,8 @@ rules:
         meaning: sharktank or shortfin failed, in a way that no rule knows.
         advice: >-
           Compare your command with the guide's. Report it to SHARK, with the command, the traceback and what
-          `guidegen doctor --report` prints; for a plan of this guide, `guidegen report RECIPE -o report` writes all
-          that.
+          [`guidegen doctor --report`](installation.md) prints; for a plan of this guide,
+          `guidegen report RECIPE -o report` writes all that.
         links:
           SHARK's issues: https://github.com/nod-ai/amd-shark-ai/issues
       - title: a part of ROCm printed it

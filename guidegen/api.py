@@ -32,6 +32,10 @@ def _path(place: Where | None) -> Path | None:
     return None if place is None else Path(place)
 
 
+def _names(recipes: Sequence[Where]) -> list[str]:
+    return [fspath(recipe) for recipe in recipes]
+
+
 def _project(place: Where | None) -> Project:
     if place is not None and not Path(place).is_dir():
         raise BadInput(f"{fspath(place)}: no such folder")
@@ -56,7 +60,7 @@ def load(
     wheels: Where | None = None,
 ) -> list[Plan]:
     """The plans of these recipes or Markdown guides, or of all the project's. Nothing is run."""
-    catalog = load_catalog(_project(project), map(fspath, recipes), candidate_of(_pins(pins), _path(wheels)))
+    catalog = load_catalog(_project(project), _names(recipes), candidate_of(_pins(pins), _path(wheels)))
     return catalog.narrowed(_narrowing(select))
 
 
@@ -79,7 +83,7 @@ def verify(
     if jobs < 1:
         raise BadInput(f"jobs is at least 1, not {jobs}")
     request = Request(
-        recipes=tuple(map(fspath, recipes)),
+        recipes=_names(recipes),
         narrowing=_narrowing(select),
         pins=_pins(pins),
         wheels=_path(wheels),

@@ -71,7 +71,7 @@ _INTERPRETER = """\
 
 def opening(steps: Sequence[Step], recipe: Recipe, checkout: Checkout | None) -> str:
     commands = "\n".join(step.commands for step in steps)
-    pieces = []
+    pieces: list[str] = []
     if recipe.scratch:
         pieces += _scratch(commands, recipe.allow)
     if any(step.language in ("python", "pycon", "console") and PYTHON in step.commands for step in steps):

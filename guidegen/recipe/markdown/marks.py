@@ -71,7 +71,7 @@ _OF_A_BLOCK: dict[str, Callable[[str], dict[str, Any]]] = {
     "timeout": lambda limit: {"timeout": _given(limit)},
     "needs": lambda needs: {"needs": _pairs(needs)},
 }
-_OF_THE_GUIDE = ("allow", "secret", "start", "tab")
+_OF_THE_GUIDE: tuple[str, ...] = ("allow", "secret", "start", "tab")
 _NAMES = (*_OF_A_BLOCK, *_OF_THE_GUIDE, "set", "skip-section", "skip-rest")
 
 

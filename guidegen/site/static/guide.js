@@ -3,6 +3,7 @@
   "use strict";
 
   const all = (selector, parent = document) => [...parent.querySelectorAll(selector)];
+  const files = new Map();
 
   async function copy(text) {
     if (navigator.clipboard) return navigator.clipboard.writeText(text);
@@ -40,7 +41,7 @@
   // Only a plan that is shown is worth the work: a page may hold a hundred.
   function prepare(plan) {
     for (const link of all(".gg-same", plan)) {
-      const block = document.getElementById(link.dataset.file).cloneNode(true);
+      const block = files.get(link.dataset.file).cloneNode(true);
       for (const copied of all(".gg-copy, nav", block)) copied.remove();
       for (const each of [block, ...all("[id]", block)]) each.removeAttribute("id");
       link.replaceWith(block);
@@ -59,6 +60,7 @@
   }
 
   function start() {
+    for (const block of all(".gg-file[id]")) files.set(block.id, block);
     if (!document.querySelector(".gg-picker")) all(".gg-plan").forEach(prepare);
   }
 

@@ -34,9 +34,10 @@
     stored("sessionStorage", "linked", null);
   }
 
-  function anchored() {
+  function anchored(plans) {
     try {
-      return document.getElementById(decodeURIComponent(location.hash.slice(1)));
+      const selector = `#${CSS.escape(decodeURIComponent(location.hash.slice(1)))}`;
+      return [document, ...plans.map((plan) => plan.section)].map((part) => part.querySelector(selector)).find(Boolean);
     } catch {
       return null;
     }
@@ -51,6 +52,10 @@
     const has = (plan, [option, value]) => plan.selection.get(option) === value;
     const trialHardware = (choice) => radio(choice)?.dataset.hardware;
     const path = location.pathname;
+    // The other plans leave the document before the theme starts, or it would dress a thousand blocks of code.
+    const place = make("div");
+    plans[0].section.before(place);
+    for (const { section } of plans) section.remove();
     let view;
 
     // "Try it on any CPU" holds until the reader names other hardware, and leaves their own on record.
@@ -110,7 +115,7 @@
       // What the page opens with is held as if chosen, for this visit alone; the CPU of a trial is not.
       const trial = [...shown].some(trialHardware);
       view = { wishes: wishing([...shown].filter(([option]) => !(trial && option === HARDWARE)), wishes), picked };
-      for (const each of plans) each.section.hidden = each !== plan;
+      if (place.firstChild !== plan?.section) place.replaceChildren(plan?.section ?? "");
       plan?.section.dispatchEvent(new Event("gg-shown", { bubbles: true }));
       for (const [option, field] of fields) {
         for (const input of all("input", field)) {
@@ -148,15 +153,15 @@
       const own = nearest(wishes);
       const plan = stepOf(own) ? own : nearest(wishes, undefined, plans.filter(stepOf));
       show(wishes, undefined, stepOf(plan).querySelector("h3")?.id ?? "", plan);
-      reveal(plan === own ? anchored() ?? stepOf(plan) : form);
+      reveal(plan === own ? anchored(plans) ?? stepOf(plan) : form);
     }
 
     function followAddress() {
-      const target = anchored();
+      const target = anchored(plans);
       if (target?.dataset.stepId) return followStep(target.dataset.stepId);
       const asked = hardwareLast([...new URLSearchParams(location.search)].filter(([option]) => fields.has(option)));
       const earlier = asked.length && stored("sessionStorage", path + location.search);
-      const plan = plans.find((each) => each.section.contains(target));
+      const plan = plans.find((each) => each.section.contains(target ?? null));
       // A link to a whole plan should leave the picker in sight.
       const whole = plan && target.parentElement === plan.section;
       const hash = whole ? "" : location.hash;

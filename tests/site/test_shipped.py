@@ -31,6 +31,7 @@ def shipped(tmp_path_factory, build):
 
 def shows(page, *choices):
     """Exactly one plan, with these choices."""
+    expect(page.locator(".gg-picker")).to_be_visible()  # until then, every plan shows
     pattern = "".join(f"(?=.*(^| ){re.escape(choice)}( |$))" for choice in choices)
     expect(page.locator(".gg-plan:visible")).to_have_attribute("data-plan", re.compile(pattern))
 

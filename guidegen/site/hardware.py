@@ -55,7 +55,7 @@ def offers(guide: Guide) -> list[Offer]:
         built = [entry for entry in entries if _built_for(card, entry)]
         fitting = one_release_each([entry for entry in built if _fits(card, entry)])
         models = {entry.titles.get("model", entry.plan.title) for entry in fitting}
-        others = {}
+        others: dict[str, Entry] = {}
         for entry in sorted(built, key=lambda entry: entry.needs.gpu_memory):
             if (model := entry.titles.get("model", entry.plan.title)) not in models:
                 others.setdefault(model, entry)

@@ -122,12 +122,16 @@ class Evidence:
         return result_from(plan, self._by_subject[subject_of(plan)], self.damaged, admit, self.now)
 
     def status(self, plan: Plan, admit: Admit | None = None) -> PlanStatus:
+        return self._beside(self.result(plan, admit), admit)
+
+    def _beside(self, run: Result, admit: Admit | None) -> PlanStatus:
+        plan = run.plan
         audits = (e.load(self.damaged) for e in self._by_subject[subject_of(plan)] if e.kind == "audit")
         audit = audit_of(plan, (audit for audit in audits if isinstance(audit, Audit)))
         rehearsal = self.result(plan.rehearsal, admit) if plan.rehearsal else None
         if rehearsal and not (rehearsal.record or rehearsal.set_aside):
             rehearsal = None
-        return PlanStatus(plan, self.result(plan, admit), audit, rehearsal)
+        return PlanStatus(plan, run, audit, rehearsal)
 
     def statuses(self, plans: Iterable[Plan], admit: Admit | None = None) -> list[PlanStatus]:
         return [self.status(plan, admit) for plan in plans]
@@ -137,12 +141,14 @@ class Evidence:
 
         A run that passed only by reusing a step whose failure stands is no pass.
         """
-        if (record := result.current) and result.status == "passed":
+        earlier = any(step.made_at or step.status == "reused" for step in result.steps)
+        if earlier and (record := result.current) and result.status == "passed":
             known = self.result(result.plan)
             if self._unsettled(known, record.hosts[0]) and known.status == "failed":
                 result = replace(result, status="failed", reason=known.reason)
-        status = self.status(plan)
-        return replace(status, rehearsal=result) if result.plan.rehearses else replace(status, run=result)
+        if result.plan.rehearses:
+            return replace(self.status(plan), rehearsal=result)
+        return self._beside(result, None)
 
     def outdated(self, plans: Iterable[Plan]) -> list[Plan]:
         """Those that are failed, stale or unverified. Give rehearsals to ask it of rehearsals."""

@@ -52,8 +52,10 @@ done
 
 
 def _run(step: Step) -> Step:
+    if not (step.retries or step.may_fail):  # as a rule; a copy would double what a small step costs
+        return step
     commands = _retried(step.source, step.retries) if step.retries else step.source
-    return replace(step, commands=_tolerated(commands) if step.may_fail else commands, language="bash")
+    return replace(step, commands=_tolerated(commands) if step.may_fail else commands)
 
 
 def _serve(step: Step) -> Step:

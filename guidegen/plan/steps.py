@@ -65,7 +65,8 @@ def resolve_step(
 
     timeout = step.timeout or (READY_TIMEOUT if step.ready else RUN_TIMEOUT)
     ready = expect = None
-    key = "content" if step.kind == "file" else step.kind
+    kind = step.kind
+    key = "content" if kind == "file" else kind
     source = (
         "" if key in ("stop", "prose") else _block(scope.fill(getattr(step, key), origin, key), origin, key)
     )
@@ -91,10 +92,10 @@ def resolve_step(
         stage=step.stage,
         title=scope.fill(step.title, origin, "title"),
         text=scope.fill(step.text, origin, "text"),
-        commands="",
+        commands=source if kind == "run" else "",
         place=origin.document.place(*origin.keys),
         timeout=timeout,
-        serve=source if step.kind == "serve" else None,
+        serve=source if kind == "serve" else None,
         ready=ready,
         stop=step.stop,
         files=tuple(files),
@@ -104,13 +105,13 @@ def resolve_step(
         needs=needs,
         carry=tuple(_inside(path, origin.at("carry", i)) for i, path in enumerate(texts("carry"))),
         wheels=texts("wheels"),
-        kind=step.kind,
+        kind=kind,
         source=source,
         source_lines=origin.document.place(*origin.keys, key, line=1) if source else None,
         lock=lock,
         project_inputs=_project_inputs(texts("inputs"), root),
         measure=step.measure,
-        language=step.language,
+        language="bash" if kind == "run" else step.language,
         path=scope.fill(step.file or "", origin, "file"),
         prints=scope.fill(step.prints, origin, "prints").strip("\n"),
         sample=scope.fill(step.sample, origin, "sample").strip("\n"),

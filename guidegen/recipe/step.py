@@ -127,7 +127,10 @@ class Step(Conditional):
 
     @property
     def kind(self) -> Kind:
-        return next((kind for kind in _ACTIONS if getattr(self, kind) is not None), "prose")
+        for kind in _ACTIONS:
+            if getattr(self, kind) is not None:
+                return kind
+        return "prose"
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:

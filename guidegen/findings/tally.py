@@ -33,7 +33,6 @@ class Cause:
     is_weak: bool
     is_hint: bool
     is_diagnostic: bool = False
-    case: Case | None = None
     message: str = ""
     message_line: int = 0
     details: dict[str, str] = field(default_factory=dict)
@@ -42,6 +41,7 @@ class Cause:
     counted: tuple[int, int] | None = None
     others: int = 0
     """Errors of its kind for which there was no room."""
+    case: Case | None = None
 
     @property
     def is_known(self) -> bool:

@@ -17,7 +17,7 @@ from guidegen.plan.model import Plan
 from guidegen.run.runner import Outcome, skipped
 from guidegen.run.wheels import index_addresses
 
-_EXCERPT_LINES = 8
+_EXCERPT_LINES = 6
 _FAILED_EXCERPT_LINES = 20
 
 

@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from guidegen.host.probe import probe
+from guidegen.run.execute import execute
+from guidegen.run.settings import Settings
+
 FAILURES = {
     "a failing middle line": ["echo one\nfalse\necho three"],
     "a failing pipe stage": ["false | cat"],
@@ -59,9 +63,11 @@ def test_a_closed_pipe_is_explained(lab):
     assert "closed pipe" in lab.verify()["reason"]
 
 
-def test_an_unclosed_quote_fails_its_own_step_and_swallows_no_other(lab):
+def test_an_unclosed_quote_is_refused_by_verify_and_swallows_no_other_step_if_it_is_run(lab):
     lab.recipe("echo 'one", "echo two'")
-    assert lab.verify()["statuses"] == ["failed", "skipped"]
+    assert lab.cli("verify").exit_code == 2
+    [outcome] = execute(lab.plans()[0], probe(lab.root), Settings(lab.root / "work")).outcomes
+    assert [step.status for step in outcome.steps] == ["failed", "skipped"]
 
 
 def test_exit_in_a_step_with_outputs_fails_too(lab):
@@ -169,7 +175,7 @@ def test_the_reader_s_files_are_saved_whole(lab):
 
 def test_carry_starts_a_new_shell_in_a_folder_with_those_files_alone(lab):
     lab.recipe(
-        {"run": "mkdir -p d/e; echo 1 > d/e/f; echo 2 > g; touch left", "outputs": ["d", "g"]},
+        {"run": "mkdir -p d/e; echo 1 > d/e/f; echo 2 > g; touch left", "outputs": ["d", "g", "left"]},
         "export OLD=1",
         {
             "carry": ["d/e", "g"],

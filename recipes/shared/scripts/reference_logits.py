@@ -47,7 +47,8 @@ def main() -> None:
     model = AutoModelForCausalLM.from_pretrained(args.folder).to(args.device).float()
     cases = []
     for prompt in args.prompt:
-        given, answer = tokenizer.encode(prompt).ids, []
+        given = tokenizer.encode(prompt).ids
+        answer: list[int] = []
         for _ in range(args.tokens):
             logits = logits_of(model, given, answer)
             answer.append(int(logits[-1].argmax()))

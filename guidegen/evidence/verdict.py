@@ -34,7 +34,8 @@ def judge(
     short = f"{named(plan.steps[len(reached)])} {steps[len(reached)].reason}" if pairs[len(reached) :] else ""
     left_out = (f"{named(step)} was not run: {step.reason}" for step in plan.steps if step.unverified)
     short = short or "; ".join(left_out) or ("" if done else "nothing was run")
-    if not short and plan.unplaced and hosts and (lack := lacking(plan.unplaced, hosts[-1])):
+    unplaced = None if plan.shape_twin else plan.unplaced
+    if not short and unplaced and hosts and (lack := lacking(unplaced, hosts[-1])):
         short = f"the selection needs {lack}"
     if (known := plan.known_failure) and _would_have_shown(plan, done, whole=not short):
         return "failed", f"the known failure '{known.kind}' did not happen; remove it from the recipe"

@@ -88,6 +88,13 @@ def test_a_stand_in_s_pass_is_never_the_full_size_model_s_and_a_twin_never_passe
     assert seen == [("passed", True), ("partial", True), ("unverified", False)]
 
 
+def test_a_twin_is_partial_because_it_is_a_twin_and_not_for_want_of_a_gpu(lab):
+    twin = {"stands_for": "big", "shape_twin": True, "needs": {"run": {"gpu": "gfx000"}}}
+    lab.recipe({"run": "true", "stage": "compile"}, options={"model": {"values": {"twin": twin, "big": {}}}})
+    [result] = lab.results("verify", "--set", "model=twin")
+    assert "shape twin" in result["reason"]
+
+
 def test_typing_passed_into_a_record_changes_nothing(lab):
     lab.recipe("false")
     lab.verify()

@@ -306,7 +306,7 @@ steps:
       json: {path: "responses[0].responses[0].text", contains: Washington, not_degenerate: true}
     rehearse:
       expect: {json: {path: "responses[0].responses[0].text", contains: "!"}}
-      note: Where it is served, it must answer `!`, since blank weights know no capital.
+      note: Blank weights know no capital, and answer `!`
 
   - use: llama-compare
 

@@ -201,7 +201,7 @@ steps:
     when: {model: hub}
     rehearse:
       expect: {matches: ['^x-replica: first [^\n]*"text": "!', '^x-replica: second [^\n]*"text": "!']}
-      note: Where it is served, it must answer `!`, since blank weights know no capital.
+      note: Blank weights know no capital, and answer `!`
 
   - &crowd
     id: crowd

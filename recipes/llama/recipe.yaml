@@ -73,7 +73,7 @@ steps:
         python import_llama.py hf {{ weights }}
         rm hf/*.safetensors
       note: &blank-8b >-
-        Blank weights of 8B's true widths, with {{ layers }} of its 32 layers, and a tokenizer whose words are numbers.
+        Blank weights of 8B's true widths, with {{ layers }} layers of its 32, and a tokenizer whose words are numbers.
 
   - id: link
     stage: download
@@ -242,7 +242,7 @@ steps:
     rehearse:
       expect:
         json: {path: "responses[0].responses[0].text", equals: "!"}
-      note: &blank-answer Where it is served, it must answer `!`, since blank weights know no capital.
+      note: &blank-answer Blank weights know no capital. They are made to answer with one token and stop.
 
   - <<: *question
     when: {model: small-hub}

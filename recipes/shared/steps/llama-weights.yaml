@@ -20,8 +20,8 @@ steps:
         python blank_llama.py hf --size={{ size }} --layers={{ layers }}
         --numbers={{ numbers | default("bfloat16") }} --vocabulary={{ vocabulary | default(128256) }}
       note: >-
-        Blank weights of the true widths, in {{ numbers | default("bfloat16") }}, with {{ layers }} of the model's
-        {{ {"8b": 32, "70b": 80, "405b": 126}[size] }} layers, and a tokenizer whose words are numbers.
+        Blank weights of the true widths, in {{ numbers | default("bfloat16") }}, with {{ layers }} layers of the
+        model's {{ {"8b": 32, "70b": 80, "405b": 126}[size] }}, and a tokenizer whose words are numbers.
         {% if numbers | default("") %}The other layers are there for the importer, 32 wide. The layout is the
         one that the importer reads: AMD's own files were not seen.{% endif %}
         {% if vocabulary | default("") %}The vocabulary has {{ vocabulary }} tokens of the 128256.{% endif %}

@@ -97,7 +97,7 @@ def checklist(session: nox.Session) -> None:
 def docs(session: nox.Session) -> None:
     """Verify the README, build the guide with Zensical, and fail if that changes the manual's reference."""
     install(session, "docs")
-    session.run("guidegen", "verify", "--strict", "README.md", f"--evidence={session.create_tmp()}")
+    session.run("guidegen", "verify", "--strict", "README.md", f"--evidence={OWN_EVIDENCE}")
     before = {path: path.read_bytes() for path in Path("docs/manual").iterdir()}
     session.run("guidegen", "render")
     if changed := [str(path) for path, text in before.items() if path.read_bytes() != text]:

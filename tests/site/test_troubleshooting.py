@@ -102,6 +102,7 @@ def test_the_search_keeps_a_paste_out_of_every_address(reader, shipped):
     home = page.url
     page.evaluate("window.stayed = true")
     reader.search("qqzzqq")
+    expect(page.locator(".md-search-result__meta")).to_have_text("No matching documents")
     page.keyboard.press("Enter")
     results = reader.search("qqzzqq secret virtual environment")
     results.first.wait_for()
@@ -110,3 +111,16 @@ def test_the_search_keeps_a_paste_out_of_every_address(reader, shipped):
     page.keyboard.press("Enter")
     page.wait_for_url(lambda url: url != home)
     assert "secret" not in page.url
+
+
+def test_an_enter_that_waits_for_the_rules_does_not_act_on_later_words(reader, shipped):
+    page = reader.open("", shipped)
+    home, held = page.url, []
+    page.route("**/failures.json", lambda route: held.append(route))
+    reader.search("qqzzqq")
+    page.keyboard.press("Enter")
+    reader.search("No module named 'wave_lang'").first.wait_for()
+    held[0].continue_()
+    expect(page.locator(".md-search-result .gg-found a").first).to_be_visible()
+    page.wait_for_timeout(500)  # a navigation that does not come can only be waited out
+    assert page.url == home

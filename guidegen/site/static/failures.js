@@ -105,7 +105,9 @@
       if (event.type === "keydown" && (event.target !== box || event.key !== "Enter" || event.isComposing)) return;
       event.preventDefault();
       event.stopImmediatePropagation();
+      const words = box.value;
       const [first] = (await newest()) ?? [];
+      if (box.value !== words) return; // the reader typed on while the rules loaded
       const score = (result) => Number(result.firstElementChild.dataset.mdScore);
       const [top] = [...results.querySelectorAll("li:first-child .md-search-result__link")].sort((a, b) => score(b) - score(a));
       if (first && (first.kind !== UNKNOWN || isPaste())) {

@@ -1,6 +1,7 @@
 import doctest
 import os
 import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -38,7 +39,9 @@ def test_another_folder_s_project_is_verified_with_progress(lab, tmp_path_factor
     assert list(Path().iterdir()) == []
 
 
-def test_an_interrupt_stops_the_run_and_records_nothing(lab):
+def test_an_interrupt_stops_the_run_and_records_nothing(lab, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     lab.recipe(f"kill -INT {os.getpid()}; sleep 600")
     with pytest.raises(KeyboardInterrupt):
         guidegen.verify()

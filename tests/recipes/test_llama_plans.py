@@ -79,7 +79,7 @@ def test_a_rehearsal_says_how_many_layers_it_has(plans):
     for plan in (plan for plan in plans.values() if plan.rehearsal):
         (blank,) = (s for s in plan.rehearsal.steps if s.replaced)
         layers = re.search(r"--layers=(\d+)", blank.commands)[1]
-        assert f"with {layers} of " in blank.note, plan.name
+        assert f"with {layers} layers of " in blank.note, plan.name
 
 
 @pytest.mark.parametrize(("model", "layers"), [("llama-3.1-8b", 32), ("llama-3.1-70b", 80)])

@@ -87,7 +87,7 @@ def test_a_rehearsal_gives_each_stage_a_layer_says_so_and_fits_a_small_host(full
         (blank,) = (step for step in plan.rehearsal.steps if step.replaced)
         layers = 1 if plan.selection["release"] == "3.6.0" else plan.selection["devices"]
         assert f"--layers={layers} " in blank.commands, plan.name
-        assert f"with {layers} of " in blank.note, plan.name
+        assert f"with {layers} layers of " in blank.note, plan.name
         built = plan.rehearsal.steps[: plan.steps.index(step(plan, "load")) + 1]
         assert max(max(s.needs.memory, s.needs.disk) for s in built if s.needs) <= 16e9, plan.name
 

@@ -231,6 +231,7 @@ steps:
     timeout: 2h
 
   - use: load
+    when: {build: source}
 
   - id: configure
     stage: compile

@@ -166,6 +166,7 @@ steps:
     timeout: 2h
 
   - use: load
+    when: {build: source}
 
   - id: arrange
     stage: compile

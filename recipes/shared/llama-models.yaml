@@ -213,7 +213,11 @@ values:
     text: The largest model of Llama's architecture that is verified with its real weights. It needs no token.
     tags: [small-hub, safetensors, compared]
     stands_for: *stands-for-all
-    vars: {<<: *smollm2, repository: HuggingFaceTB/SmolLM2-1.7B-Instruct}
+    vars:
+      <<: *smollm2
+      repository: HuggingFaceTB/SmolLM2-1.7B-Instruct
+      # With 32 key heads, IREE 3.9.0's tiles of the cache take 512 KB of a stack of 64.
+      compile_flags: [--iree-llvmcpu-distribution-size=8]
     needs:
       download: {download: 3430MB, disk: 3500MB}
       export: {memory: 4GB, disk: 3700MB}

@@ -71,8 +71,8 @@ rules:
     meaning: A temporary buffer was not tiled or fused away.
     advice: >-
       If the kernel asks for a little more than the limit, raise it, as in
-      `--iree-llvmcpu-stack-allocation-limit=65536`. One that asks for far more would overflow when it runs: that is a
-      defect of the compiler, to report to IREE with the dispatch.
+      `--iree-llvmcpu-stack-allocation-limit=65536`. One that asks for far more would overflow when it runs: try
+      smaller tiles, with `--iree-llvmcpu-distribution-size=8`, and report the dispatch to IREE.
     links: *iree-issues
 
   - kind: spirv-i1-operand

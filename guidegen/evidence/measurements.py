@@ -46,7 +46,10 @@ QUANTITIES = {
 
 @dataclass(frozen=True)
 class Trend:
-    """One quantity of one step, on one kind of host: in real runs, or in rehearsals of one depth."""
+    """One quantity of one step, on one kind of host: in real runs, or in rehearsals of one depth.
+
+    All but sizes are also of one processor.
+    """
 
     step: Step
     quantity: Quantity
@@ -113,7 +116,8 @@ def _figures(result: Result) -> dict[Hashable, tuple[Step, Quantity, bool, Host,
                 host = host_of(plan, record, index)
                 values = {"seconds": ran.seconds if ran.made_in is None else ran.made_in} | ran.metrics
                 for quantity in (q for q in quantities(step) if q.name in values):
-                    key: Hashable = step.id, quantity, host.kind, depth
+                    pace = None if quantity.unit == "bytes" else (host.processor, host.cores)
+                    key: Hashable = step.id, quantity, host.kind, pace, depth
                     found[key] = step, quantity, depth is not None, host, values[quantity.name]
     return found
 

@@ -60,7 +60,7 @@ def points(trend: Trend) -> list[Point]:
     top = max(abs(value) for _, value in trend.points) or 1
     return [
         Point(
-            round(28 + 144 * index / (len(trend.points) - 1), 1),
+            round(40 + 120 * index / (len(trend.points) - 1), 1),
             round(80 - 58 * max(value, 0) / top, 1),
             plan.selection["release"],
             trend.quantity.words(value),

@@ -125,6 +125,14 @@ def test_another_kind_of_host_is_not_compared(desk):
     assert desk.answer()["changes"]["figures"] == 0
 
 
+def test_another_processor_is_compared_in_size_and_not_in_time(desk):
+    other = desk.server.model_copy(update={"processor": "A slower one"})
+    measured(
+        desk, {"output_bytes": 1e6, "cpu_seconds": 10}, {"output_bytes": 9e6, "cpu_seconds": 90}, host=other
+    )
+    assert [moved["id"] for moved in desk.answer()["changes"]["measurements"]] == [SIZE]
+
+
 @pytest.mark.parametrize(
     ("was", "note", "compared"), [(True, "2", True), (True, "{{ flag }}", False), (False, "2", False)]
 )

@@ -4,6 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from itertools import takewhile
 from pathlib import Path
 
 from guidegen.audit import coreutils, effects, python
@@ -75,17 +76,23 @@ class Checks:
             return described
         declared = {name for argument in described.signature.arguments for name in argument.names}
         own: dict[str, str] = {}
-        others, words = [], iter(described.words)
+        positional = [argument.names[0] for argument in described.signature.arguments if not argument.is_flag]
+        operands = list(takewhile(lambda word: not word.startswith("-"), described.words[: len(positional)]))
+        others, words = [], iter(described.words[len(operands) :])
         for word in words:
             flag, joined, value = word.partition("=")
             if flag in declared:
                 own[flag] = value if joined else next(words, "")
             else:
                 others.append(word)
-        if all(f"--{name}" in own for name in re.findall(r"{(.+?)}", tool.wraps)):
-            module = re.sub(r"{(.+?)}", lambda name: own[f"--{name[1]}"], tool.wraps)
-            self._check(replace(command, words=(command.words[0], "-m", module, *others)))
-        return replace(described, words=[f"{flag}={value}" for flag, value in own.items()])
+        values = {
+            name.removeprefix("--"): value
+            for name, value in (*own.items(), *zip(positional, operands, strict=False))
+        }
+        if all(name in values for name in re.findall(r"{(.+?)}", tool.wraps)):
+            wrapped = (re.sub(r"{(.+?)}", lambda name: values[name[1]], word) for word in tool.wraps.split())
+            self._check(replace(command, words=(command.words[0], "-m", *wrapped, *others)))
+        return replace(described, words=[*operands, *(f"{flag}={value}" for flag, value in own.items())])
 
     def _program(self, command: Command) -> Path | None:
         context, name = self.context, command.words[0]

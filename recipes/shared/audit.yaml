@@ -103,7 +103,11 @@ tools:
 # The recipes' own scripts, by the names that their parsers give their arguments. One that is not listed is
 # taken to write anything, so fewer of the later steps' files can be checked.
 scripts:
-  - {names: [import_llama.py, import_quark.py, reference.py, reference_logits.py], reads: folder, writes: output}
+  - {names: [import_llama.py, reference.py, reference_logits.py], reads: folder, writes: output}
+  - names: import_quark.py
+    wraps: "{package}.models.llama.tools.import_quark_dataset --config-json={folder}/config.json --output-irpa-file={output}"
+    reads: folder
+    writes: output
   - {names: export_llama.py, wraps: "{package}.examples.export_paged_llm_v1", reads: --scaling-from}
   - {names: [blank_llama.py, miniature_llama.py, toy_reference.py, make_*.py], fills: folder}
   - {names: load_binaries.py, reads: binaries}

@@ -136,6 +136,16 @@ def test_a_wrapper_is_audited_as_the_module_that_it_wraps(audit, lab):
     assert found("--package=kit -o other.ir") == [("s3", "missing-input")]
     assert found("--package=kat -o m.ir") == [("s2", "missing-module")]
 
+    lab.write("recipes/wrap.py", (lab.root / "recipes/wrap.py").read_text() + "\np.add_argument('name')")
+    assert found("mine --package=kit -o m.ir") == []
+    assert found("--package=kit -o m.ir") == [("s2", "invalid-argument")]
+
+    lab.write(
+        "recipes/shared/audit.yaml", described + "scripts: [{names: wrap.py, wraps: 'kit.export -o {name}'}]"
+    )
+    assert found("m.ir") == []
+    assert found("other.ir") == [("s3", "missing-input")]
+
 
 def test_a_fault_in_audit_yaml_is_placed(lab):
     lab.write("recipes/shared/audit.yaml", "format: 1\ntools:\n  - {names: x, raeds: y}\n")

@@ -85,7 +85,7 @@ def test_the_reply_is_taken_for_plain_text(guide):
     ("dataset", "expected"),
     [
         # 3.8.0 takes this dataset's file names for revisions, so nothing arrives in --local-dir.
-        ("llama3_8B_fp16", "reads hf/meta-llama-3.1-8b-instruct.f16.gguf, which no earlier step makes"),
+        ("llama3_8B_fp16", "reads hf/config.json, which no earlier step makes"),
         ("llama3_8b_fp16", "did you mean 'llama3_8B_fp16'?"),
     ],
 )

@@ -64,6 +64,7 @@ class _RunHead(_Head):
     kind: NotRequired[Literal["run", "rehearsal"]]
     rehearsed: NotRequired[str]
     follows: NotRequired[tuple[str, ...]]
+    failed_prefix: NotRequired[str]
     status: RunStatus
     hosts: list[_Host]
     wheel_source: NotRequired[_Source]
@@ -80,6 +81,7 @@ class Entry(NamedTuple):
     finished: datetime
     follows: tuple[str, ...]
     candidate: bool
+    failed_prefix: str
     course: str
     """Equal for runs that went the same way on the same kinds of host."""
     source: str | Record | Audit
@@ -170,6 +172,7 @@ def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> E
         head["finished"],
         head.get("follows", ()),
         bool(head.get("candidate") or head.get("wheel_source", {}).get("candidate")),
+        head.get("failed_prefix", ""),
         shared.setdefault(course, course),
         source,
     )

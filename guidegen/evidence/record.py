@@ -96,6 +96,8 @@ class Record(Stored):
     """The kind of the known failure that the recipe declared at the time."""
     follows: tuple[str, ...] = ()
     """The ids of records that were there before this one, though they are dated after it."""
+    failed_prefix: str = ""
+    """If a step failed: the hash of the plan up to and with that step."""
 
 
 class Rehearsal(Record):

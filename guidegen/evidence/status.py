@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Any, Literal
 
 from guidegen.errors import Fault
+from guidegen.evidence.editions import shared_runs
 from guidegen.evidence.entries import Entry, Subject, entry_of
-from guidegen.evidence.history import FAILING, newest_first, standing
+from guidegen.evidence.history import FAILING, failed_at, newest_first, standing
 from guidegen.evidence.record import Borrowed, Record, RunStatus, StepResult
 from guidegen.evidence.verdict import Reach, judge, objection_to, reach_of, verdict_on
 from guidegen.findings.model import Finding
@@ -122,7 +123,8 @@ def result_from(
             counted.append(record)
     set_aside = next(iter(objections), "")
     if counted:
-        return _decided(plan, counted, set_aside, now)
+        shared = (r for r in shared_runs(plan, own, damaged) if not (admit and admit(plan, r)))
+        return _decided(plan, counted, list(shared), set_aside, now)
     if set_aside:
         return Result(plan, "unverified", f"its run does not count: it {set_aside}", set_aside=set_aside)
     # A candidate's run says nothing of the published release, not even that its evidence is stale.
@@ -136,9 +138,17 @@ def _loaded(entries: Iterable[Entry], damaged: list[Fault]) -> Iterator[tuple[En
     return ((entry, record) for entry in entries if isinstance(record := entry.load(damaged), Record))
 
 
-def _decided(plan: Plan, counted: Sequence[Record], set_aside: str, now: datetime | None) -> Result:
-    verdicts = [(record, *verdict_on(plan, record)) for record in counted]
+def _decided(
+    plan: Plan, counted: Sequence[Record], shared: Sequence[Record], set_aside: str, now: datetime | None
+) -> Result:
+    """Of the `shared` runs, which were of other editions, only a step's failure counts."""
+    verdicts = [(record, *verdict_on(plan, record)) for record in (*counted, *shared)]
     failures = standing(plan, [verdict[:2] for verdict in verdicts], now)
+    inherited = [record for record in shared if record in failures and failed_at(record) is not None]
+    failures = [record for record in failures if record in counted or record in inherited]
+    if shared:
+        counted = newest_first([*counted, *inherited])
+        verdicts = [(record, *verdict_on(plan, record)) for record in counted]
     newest: dict[tuple[str, ...], tuple[Record, RunStatus, str]] = {}
     for verdict in verdicts:
         if verdict[1] not in FAILING or verdict[0] in failures:
@@ -149,6 +159,8 @@ def _decided(plan: Plan, counted: Sequence[Record], set_aside: str, now: datetim
         deciding,
         key=lambda v: (_PRECEDENCE.index(v[1]), v[1] not in FAILING and sum(not s.held for s in v[0].steps)),
     )
+    if record in inherited:
+        reason += " (in a run that had other steps after it)"
     if (latest := newest.get(record.hosts[-1].kind)) and status in FAILING and latest[1] not in FAILING:
         reason += "; no later run has really run that and passed"
     records = tuple(verdict[0] for verdict in newest.values())

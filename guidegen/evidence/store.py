@@ -55,7 +55,8 @@ def keep(record: Record, evidence: Path) -> Record:
     """
     earlier, _ = read_entries(evidence, named=record.id.rsplit("_", 2)[0])
     own = entry_of(record)
-    follows = {e.id for e in earlier if e.fingerprint == own.fingerprint and e.finished > own.finished}
+    alike = (entry for entry in earlier if (entry.kind, entry.subject) == (own.kind, own.subject))
+    follows = {entry.id for entry in alike if entry.finished > own.finished}
     record = record.model_copy(update={"follows": tuple(sorted({*record.follows, *follows} - {record.id}))})
     save(record, evidence / "rehearsals" if isinstance(record, Rehearsal) else evidence)
     return record

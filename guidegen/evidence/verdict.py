@@ -70,7 +70,9 @@ def judged(
     plan: Plan, steps: Sequence[StepResult], findings: Sequence[Finding], hosts: Sequence[Host]
 ) -> dict[str, Any]:
     """The fields of a new record that say how it was judged."""
+    failed = (plan.prefixes[index] for index, step in enumerate(steps) if step.status == "failed")
     return {
+        "failed_prefix": next(failed, ""),
         "status": judge(plan, steps, findings, hosts)[0],
         "candidate": plan.candidate != Candidate(),
         "declared": plan.known_failure.kind if plan.known_failure else "",

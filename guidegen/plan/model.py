@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -221,6 +222,14 @@ class Plan:
             keys = [[s.note, s.needs.model_dump() if s.needs and s.replaced else None] for s in self.steps]
             data += [self.rehearses, keys]
         return digest(data)
+
+    @cached_property
+    def prefixes(self) -> tuple[str, ...]:
+        """For each step, a hash of it and of all that comes before it. No later step changes that."""
+        shell = [self.clean, self.detects_servers, self.scratch, self.checkout and self.checkout.start]
+        start = digest([dict(self.pins), self.candidate.wheels, sorted(self.ports), shell])
+        chain = accumulate(self.steps, lambda last, s: digest([last, s.action, s.checks]), initial=start)
+        return tuple(chain)[1:]
 
     @cached_property
     def rehearsal(self) -> "Plan | None":

@@ -8,6 +8,8 @@ import subprocess
 import pytest
 
 HISTORIES = int(os.environ.get("GUIDEGEN_HISTORIES", "4"))
+EDITED_BACK = (42, 52, 81)
+"""In these, a run fails between an edit and the taking back of that edit."""
 EVENTS = 14
 BUILDS = ["cp source model", "cat source > model", "cp source model; echo f64 > settings", "cp missing model"]
 
@@ -18,8 +20,8 @@ class History:
     def __init__(self, lab, monkeypatch, seed):
         self.lab, self.monkeypatch, self.random = lab, monkeypatch, random.Random(seed)
         self.build = BUILDS[0]
-        # What the evidence can't know of: it changed in the world, and no step has met it since.
-        self.unseen = set()
+        # Each thing that is broken in the world, with the commands that have met it since.
+        self.broken = {}
         self.mend()
 
     def write(self):
@@ -42,7 +44,7 @@ class History:
             self.lab.write(name, text)
         self.monkeypatch.setenv("OPT", "good")
         self.build = self.random.choice(BUILDS[:2])
-        self.unseen.clear()
+        self.broken.clear()
         self.write()
 
     def edit_a_step(self):
@@ -54,24 +56,32 @@ class History:
 
     def change_a_variable(self):
         self.monkeypatch.setenv("OPT", "bad")
-        self.unseen.add("variable")
+        self.broken.setdefault("variable", set())
 
     def break_the_source(self):
         self.lab.write("source", "broken\n")
-        self.unseen.add("source")
+        self.broken.setdefault("source", set())
 
     def break_the_hub(self):
         """Only a run that reuses nothing has to meet this."""
         (self.lab.root / "hub").unlink(missing_ok=True)
-        self.unseen.add("hub")
+        self.broken.setdefault("hub", set())
 
     def verify(self):
         self.lab.verify()
-        self.unseen &= {"hub"}
+        self.meet(self.broken.keys() - {"hub"})
 
     def verify_fresh(self):
         self.lab.verify("--fresh")
-        self.unseen.clear()
+        self.meet(self.broken)
+
+    def commands(self, thing):
+        """What can differ, up to the step that fails if `thing` is broken."""
+        return (self.lab.root / "convert.sh").read_text(), self.build if thing == "source" else ""
+
+    def meet(self, things):
+        for thing in things:
+            self.broken[thing].add(self.commands(thing))
 
     def skip(self):
         self.lab.verify("--max-download", "1MB")
@@ -86,7 +96,9 @@ class History:
         stall.with_name("stalled").unlink(missing_ok=True)
 
     def check(self, story):
-        if self.lab.results("status")[0]["status"] != "passed" or self.unseen:
+        # A failure that came after other commands may be theirs, so the evidence can't know of this one.
+        unseen = self.broken and not any(self.commands(thing) in met for thing, met in self.broken.items())
+        if self.lab.results("status")[0]["status"] != "passed" or unseen:
             return 0
         folder = self.lab.root / "by-hand"
         shutil.rmtree(folder, ignore_errors=True)
@@ -94,7 +106,7 @@ class History:
         script = self.lab.write("script.sh", self.lab.cli("script", "demo").stdout_bytes)
         clean = {"PATH": os.defpath, "LAB": str(self.lab.root), "OPT": os.environ["OPT"]}
         ran = subprocess.run(["bash", script], cwd=folder, env=clean, capture_output=True, check=False)
-        assert ran.returncode == 0, story
+        assert ran.returncode == 0, " ".join(story)
         return 1
 
 
@@ -102,7 +114,7 @@ CHANGES = ["edit_a_step", "change_an_input", "change_a_variable", "break_the_sou
 RUNS = ["verify"] * 4 + ["verify_fresh"] * 2 + ["skip"] * 2 + ["kill"]
 
 
-@pytest.mark.parametrize("seed", range(HISTORIES))
+@pytest.mark.parametrize("seed", sorted({*range(HISTORIES), *EDITED_BACK}))
 def test_a_plan_that_is_called_passed_passes_as_a_plain_script(lab, monkeypatch, seed):
     history = History(lab, monkeypatch, seed)
     story, passes = [], 0
@@ -115,5 +127,5 @@ def test_a_plan_that_is_called_passed_passes_as_a_plain_script(lab, monkeypatch,
         story.append(event)
         getattr(history, event)()
         passes += history.check(story)
-    assert lab.results("status")[0]["status"] == "passed", story
+    assert lab.results("status")[0]["status"] == "passed", " ".join(story)
     assert passes >= 2

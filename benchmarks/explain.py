@@ -93,9 +93,9 @@ def main() -> int:
         for name, line in SHAPES.items():
             costs = []
             # A million errors would take longer than all the rest together.
-            for size, runs in ((1, 3), (10, 1), (100, 1))[: 2 if line is only_errors else 3]:
+            for size in (1, 10, 100)[: 2 if line is only_errors else 3]:
                 write_log(path, line, size * MB)
-                costs.append(min((measure(path) for _ in range(runs)), key=lambda cost: cost.seconds))
+                costs.append(min((measure(path) for _ in range(3)), key=lambda cost: cost.seconds))
             growth = (costs[-1].seconds - start) / 10 / (costs[-2].seconds - start)
             times = " ".join(f"{cost.seconds:6.2f} s" for cost in costs)
             print(f"{name:20} {times:26} {growth:7.2f} {costs[-1].memory / MB:5.0f} MB", flush=True)

@@ -35,7 +35,7 @@ COMMANDS = {
 class _LazyGroup(click.Group):
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         # Start-up makes many objects and little garbage; collecting early, or at exit, only costs time.
-        gc.set_threshold(50_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
         return super().__call__(*arguments, **options)
 

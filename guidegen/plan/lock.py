@@ -22,6 +22,8 @@ def locked_versions(text: str) -> dict[str, str]:
 
 def locked(text: str, candidate: Candidate) -> str:
     """The lock as a candidate has it: a pin replaces its package's line, and a wheel removes it."""
+    if not candidate.pins and not candidate.offered:
+        return text
     lines = []
     for line in text.splitlines(keepends=True):
         name = next(iter(locked_versions(line)), "")

@@ -4,7 +4,11 @@ YAML scalars reach the schema as text, so `3.10` stays `3.10` and `no` stays `no
 the text means.
 """
 
+import ast
+import inspect
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -24,7 +28,25 @@ T = TypeVar("T")
 class Strict(BaseModel):
     """A frozen mapping in which an unknown key is a fault. Its docstrings are the published reference."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        """pydantic's `use_attribute_docstrings` would parse each class's source at every start."""
+        schema = handler(core)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        for owner in reversed(cls.__mro__[: cls.__mro__.index(Strict)]):
+            for name, text in _docstrings(owner):
+                properties[cls.model_fields[name].alias or name]["description"] = text
+        return schema
+
+
+def _docstrings(model: type) -> Iterator[tuple[str, str]]:
+    [definition] = ast.parse(inspect.getsource(model)).body
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                yield name, inspect.cleandoc(text)
 
 
 def _listed(value: Any) -> Any:

@@ -32,7 +32,8 @@ def run_pieces(step: Step, run: Run, *, line_by_line: bool) -> tuple[Output, End
         if piece.prints and (line := _missing(piece.prints, output)):
             raise StepFailed("expectation-failed", f"the output does not have the line that is shown: {line}")
         outputs.append(output)
-    output.follow(outputs[:-1])
+    if earlier := outputs[:-1]:
+        output.follow(earlier)
     line = _missing(step.sample, output) if step.sample else ""
     return output, ending, [f"The output does not have this line of the example: {line}"] if line else []
 

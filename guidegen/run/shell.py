@@ -113,7 +113,8 @@ class Shell:
         ending = None
         while message := self._receive(deadline):
             word, status, options, *values = message
-            self._log.learn(values)
+            if values:
+                self._log.learn(values)
             ending = ending or Ending(
                 int(status), word == "done", "errexit" in options and "pipefail" in options
             )

@@ -168,6 +168,8 @@ class StepRunner:
                 raise StepFailed("missing-output", f"the output '{name}' was not made")
             if before[name] and before[name] == signature(folder, [name]):
                 raise StepFailed("missing-output", f"the output '{name}' is an earlier step's, and unchanged")
+        if not step.outputs and not step.replaced:
+            return result  # it is not stored, so its figures can wait for the end of the run
         size = self._folder.size(step.outputs) if step.outputs else 0
         metrics = {**self.meters.figures(step.id), "output_bytes": size, **result.metrics}
         return result.model_copy(

@@ -19,6 +19,7 @@ title: Failing
 steps: [{id: a, stage: run, run: touch a, outputs: a}, {id: b, stage: run, run: no-such-program}]
 """
 LOG = "ModuleNotFoundError: No module named 'iree'\n"
+FREEZE = "shortfin==3.8.0\nsharktank==3.8.0\niree-base-compiler==3.6.0\n"
 COMMANDS = (
     "status --json",
     "checklist --json --release 3.8.0",
@@ -27,6 +28,8 @@ COMMANDS = (
     "audit --json failing.yaml --evidence elsewhere",
     "explain --json failed.log",
     "cache --json",
+    "probe --json",
+    "doctor --json --report --freeze freeze.txt",
     "matrix --set release=3.8.0 --set model=toy llama",
 )
 # Their keys are data. And as the records grow old, items move from `done` to `blockers`.
@@ -48,6 +51,7 @@ def keys(data, path=""):
 def observe():
     Path("failing.yaml").write_text(RECIPE)
     Path("failed.log").write_text(LOG)
+    Path("freeze.txt").write_text(FREEZE)
     answers = {c: json.loads(CliRunner().invoke(main, c, catch_exceptions=False).stdout) for c in COMMANDS}
     return {
         "statuses": {

@@ -4,11 +4,12 @@ What an author has plainly allowed to fail, with `|| true` or in an `if`, is lef
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from guidegen.plan.bash import ancestors, descendants, nodes, text, words
+from guidegen.plan.bash import ancestors, descendants, nodes, parse, text, words
 
 Pitfall = tuple[Node, str]
 
@@ -17,7 +18,7 @@ _SURE = frozenset(
     {"basename", "date", "dirname", "echo", "hostname", "id", "jobs", "mktemp", "nproc", "printf", "pwd"}
     | {"seq", "true", "uname", "whoami", ":"}
 )
-_FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tr", "uniq", "wc")
+_FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tee", "tr", "uniq", "wc")
 _QUESTION = re.compile(r"\[|\(\(|!|(test|command -v|type|which|hash|kill -0|grep -\w*q\w*|cmp -s)\s")
 _JUMPS = ("break", "continue", "return", "exit")
 _BRANCHES = ("compound_statement", "if_statement", "elif_clause", "else_clause", "case_item")
@@ -32,12 +33,15 @@ def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False)
     yield from _lists(commands, by_line)
     yield from _substitutions(commands)
     yield from _jobs(commands, jobs_settled)
+    yield from _shells(commands)
     for node in nodes(commands, "negated_command"):
         if _is_lost(node):
             yield node, "'! command' never stops a step; write 'if command; then false; fi'"
     for node in nodes(commands, "command"):
         if re.match(r"set\s(.*\s)?\+(\w*e|\w*o\s+(errexit|pipefail))", " ".join(words(node))):
             yield node, "after this 'set', failures go unseen; allow one with 'command || status=$?'"
+        elif re.match(r"set\s(?!--)(.*\s)?-(\w*v|\w*o\s+verbose)", " ".join(words(node))):
+            yield node, "'set -v' prints the commands, and 'expect' takes them for output; use 'set -x'"
         elif words(node)[:1] == ["find"] and re.search(r" -exec.* ['\"\\];", " ".join(words(node))):
             yield node, "'find' passes over a failure of '-exec ... \\;'; end it with '{} +'"
 
@@ -93,7 +97,7 @@ def _can_fail(node: Node) -> bool:
 
 def _is_sure(command: Node) -> bool:
     name, *arguments = words(command) or [":"]
-    piped = bool(command.prev_sibling and command.prev_sibling.type == "|")
+    piped = bool(command.prev_sibling and command.prev_sibling.type in ("|", ">("))
     return (
         name in _SURE
         or (piped and name in _FILTERS)
@@ -165,8 +169,8 @@ def _substitutions(commands: str) -> Iterator[Pitfall]:
                 yield node, "inside '$(...)', bash goes on after a failure; join the commands with '&&'"
     if not re.search(r'\bwait "?\$!', commands):
         for node in nodes(commands, "process_substitution"):
-            if text(node).startswith("<") and _can_fail(node):
-                yield node, "a failure in '<(...)' goes unseen; write the output to a file first"
+            if _can_fail(node):
+                yield node, f"a failure in '{text(node)[:2]}...)' goes unseen; pass the text through a file"
 
 
 def _holds_words(node: Node) -> bool:
@@ -197,3 +201,35 @@ def _jobs(commands: str, settled: bool) -> Iterator[Pitfall]:
         name, *arguments = words(node) or [""]
         if name == "wait" and "-n" not in arguments and re.search(r"\s|\[[@*]\]", " ".join(arguments)):
             yield node, "'wait' gives only the last job's status; wait for each job in turn"
+        elif name == "coproc" and not settled:
+            yield node, "a failure of this coprocess goes unseen; 'wait' for its id"
+
+
+def _shells(commands: str) -> Iterator[Pitfall]:
+    """A shell that the step starts has neither `set -e` nor `pipefail`."""
+    for node in nodes(commands, "command"):
+        call, inner = _given_to_shell(node)
+        if not (root := parse(inner)):
+            continue
+        stages = (stage for pipe in nodes(inner, "pipeline") for stage in _statements(pipe)[:-1])
+        if not re.search(r"\b(sh|bash|set)( -\w+)* -\w*e", f"{call} {inner}") and any(
+            _can_fail(statement) for statement in _statements(root)[:-1]
+        ):
+            yield node, "this shell goes on after a failure; start it as 'bash -eo pipefail'"
+        elif "pipefail" not in call + inner and any(_can_fail(s) and not _is_asked(s) for s in stages):
+            yield node, "this shell passes over a failure in a pipe; start it as 'bash -eo pipefail'"
+        else:
+            found = hidden_failures(inner, jobs_settled=settles_jobs(inner))
+            yield from ((node, message) for _, message in found)
+
+
+def _given_to_shell(command: Node) -> tuple[str, str]:
+    """The call of `bash` or `sh` in this command, and its text, if that is written out in the step."""
+    said = words(command)
+    for index, word in enumerate(said):
+        if re.fullmatch(r"(.* )?(ba)?sh( -\w+| pipefail)* -\w*c", call := " ".join(said[:index])):
+            return call, "".join(shlex.split(word)) if re.fullmatch(r"'[^']*'|\"[^\"\\]*\"", word) else ""
+    if re.fullmatch(r"(.* )?(ba)?sh( -\w+| pipefail)*", call := " ".join(said)) and command.next_sibling:
+        bodies = (child for child in command.next_sibling.children if child.type == "heredoc_body")
+        return call, "".join(map(text, bodies))
+    return "", ""

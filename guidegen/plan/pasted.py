@@ -27,6 +27,8 @@ def pasted_differences(step: Step, read_later: Collection[str] | None) -> Iterat
             yield node, f"'{found[1]}' closes the terminal of a reader who pastes this; 'false' fails a step"
         elif re.match(r"set\s(?!--)(.*\s)?-(\w*e|\w*o\s+errexit)", said):
             yield node, "pasted, 'set -e' closes the terminal at the next failure; the runner sets it anyway"
+        elif re.match(r"alias .*=", said):
+            yield node, "an alias works in a terminal, but not for the runner; write a function"
     if step.outputs and read_later is not None:
         for node, what in _changes(own, read_later):
             message = f"a step with 'outputs' runs in a subshell, so {what} lasts for the reader alone"

@@ -49,6 +49,13 @@ HIDDEN = [
     "broken & a=$!\ntrue & b=$!\nwait $a $b",
     "set +e\nbroken\necho done",
     "set +o pipefail\nbroken | cat",
+    "true > >(broken)",
+    "coproc broken\necho done",
+    "bash -c 'broken; echo done'",
+    'timeout 60 sh -c "broken | cat"',
+    "bash -ec 'broken | cat'",
+    "bash -eo pipefail -c 'export SIZE=$(broken)'",
+    "bash <<'END'\nbroken\necho done\nEND",
 ]
 SOUND = [
     "mkdir build && cd build",
@@ -82,6 +89,11 @@ SOUND = [
     "(set -e; make; exit 0)",
     "set -x -o pipefail",
     "exec >log",
+    "bash -c 'make && make check'",
+    "bash -eo pipefail -c 'make | tee log; make check'",
+    "bash <<'END'\nset -e\nmake\nmake check\nEND",
+    "timeout 60 bash -c 'until curl localhost | grep -q up; do sleep 1; done'",
+    "bash build.sh <<END\nyes\nno\nEND",
 ]
 
 
@@ -114,6 +126,7 @@ def test_sound_bash_is_left_alone(lab, commands):
         "false || exit 1",
         "set -eu\nfalse",
         "exec true",
+        "alias echo=false\necho",
     ],
 )
 def test_what_goes_wrong_in_a_terminal_is_warned_of(lab, commands):
@@ -129,6 +142,11 @@ def test_what_goes_wrong_in_a_terminal_is_warned_of(lab, commands):
     assert not re.fullmatch(r"(Hello!How|a!/x)\nwent-2\nalive-2\n", pasted.stdout)
     lab.recipe(commands)
     assert "terminal" in warnings(lab, "demo")[0]
+
+
+def test_commands_that_are_printed_as_if_they_were_output_are_warned_of(lab):
+    lab.recipe({"run": "set -v\n: Paris", "expect": {"contains": "Paris"}})
+    assert "'set -v'" in warnings(lab, "demo")[0]
 
 
 def test_strict_fails_on_a_warning_which_names_its_line_despite_templates(lab):

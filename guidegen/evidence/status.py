@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -122,16 +122,20 @@ def result_from(
             courses.add(entry.course)
             counted.append(record)
     set_aside = next(iter(objections), "")
+    shared = [r for r in shared_runs(plan, own, damaged) if not (admit and admit(plan, r))]
     if counted:
-        shared = (r for r in shared_runs(plan, own, damaged) if not (admit and admit(plan, r)))
-        return _decided(plan, counted, list(shared), set_aside, now)
+        return _decided(plan, counted, shared, set_aside, now)
+    # There is no pass for these to spoil, but the plan's first run must not reuse their steps.
+    failures = standing(plan, [(record, verdict_on(plan, record)[0]) for record in shared], now)
+    unrun = Result(plan, "unverified", failures=tuple(r for r in failures if failed_at(r) is not None))
     if set_aside:
-        return Result(plan, "unverified", f"its run does not count: it {set_aside}", set_aside=set_aside)
+        return replace(unrun, reason=f"its run does not count: it {set_aside}", set_aside=set_aside)
     # A candidate's run says nothing of the published release, not even that its evidence is stale.
     others = (e for e in own if plan.candidate != Candidate() or not e.candidate)
     for _, record in _loaded(others, damaged):
-        return Result(plan, "stale", "the commands, scripts or pins have changed since", record)
-    return Result(plan, "unverified")
+        reason = "the commands, scripts or pins have changed since"
+        return replace(unrun, status="stale", reason=reason, record=record)
+    return unrun
 
 
 def _loaded(entries: Iterable[Entry], damaged: list[Fault]) -> Iterator[tuple[Entry, Record]]:

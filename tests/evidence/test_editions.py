@@ -77,3 +77,17 @@ def test_a_real_failure_outlasts_the_edit_and_every_view_can_tell_it(lab):
     source.touch()
     lab.verify()
     assert lab.results("status")[0]["status"] == "passed"
+
+
+def test_the_first_run_of_a_new_edition_does_not_reuse_a_step_whose_failure_stands(lab, monkeypatch):
+    first = {"run": 'test "$OPT" = good; touch made', "outputs": ["made"], "needs": {"env": "OPT"}}
+    lab.recipe(first, "true")
+    for value in ("good", "bad"):
+        monkeypatch.setenv("OPT", value)
+        lab.verify()
+    monkeypatch.setenv("OPT", "good")
+    lab.recipe(first, "echo")
+    assert lab.results("status")[0]["status"] == "stale"
+    lab.verify()
+    [told] = lab.results("status")
+    assert (told["status"], told["steps"][0]["status"]) == ("passed", "passed")

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 
 HISTORIES = int(os.environ.get("GUIDEGEN_HISTORIES", "4"))
-EDITED_BACK = (42, 52, 81)
-"""In these, a run fails between an edit and the taking back of that edit."""
+EDITED_AROUND = (9, 42, 52, 81)
+"""In these, a run fails, and then a later step is edited."""
 EVENTS = 14
 BUILDS = ["cp source model", "cat source > model", "cp source model; echo f64 > settings", "cp missing model"]
 
@@ -114,7 +114,7 @@ CHANGES = ["edit_a_step", "change_an_input", "change_a_variable", "break_the_sou
 RUNS = ["verify"] * 4 + ["verify_fresh"] * 2 + ["skip"] * 2 + ["kill"]
 
 
-@pytest.mark.parametrize("seed", sorted({*range(HISTORIES), *EDITED_BACK}))
+@pytest.mark.parametrize("seed", sorted({*range(HISTORIES), *EDITED_AROUND}))
 def test_a_plan_that_is_called_passed_passes_as_a_plain_script(lab, monkeypatch, seed):
     history = History(lab, monkeypatch, seed)
     story, passes = [], 0

@@ -75,7 +75,7 @@ def test_a_host_without_the_gpu_does_not_pass(light, guidegen):
     guidegen("bundle pack ship --set target=gpu -o b")
     ran = guidegen("bundle run b -o r --json")
     (result,) = json.loads(ran.stdout)["results"]
-    assert (ran.exit_code, result["status"]) == (3, "partial")
+    assert (ran.exit_code, result["status"], result["file"]) == (3, "partial", "r")
     assert "gfx000" in result["reason"]
     guidegen("bundle collect b r")
     assert statuses(guidegen) == ["unverified", "partial"]

@@ -18,7 +18,7 @@ _SURE = frozenset(
     {"basename", "date", "dirname", "echo", "hostname", "id", "jobs", "mktemp", "nproc", "printf", "pwd"}
     | {"seq", "true", "uname", "whoami", ":"}
 )
-_FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tee", "tr", "uniq", "wc")
+_FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tr", "uniq", "wc")
 _QUESTION = re.compile(r"\[|\(\(|!|(test|command -v|type|which|hash|kill -0|grep -\w*q\w*|cmp -s)\s")
 _JUMPS = ("break", "continue", "return", "exit")
 _BRANCHES = ("compound_statement", "if_statement", "elif_clause", "else_clause", "case_item")
@@ -97,10 +97,11 @@ def _can_fail(node: Node) -> bool:
 
 def _is_sure(command: Node) -> bool:
     name, *arguments = words(command) or [":"]
-    piped = bool(command.prev_sibling and command.prev_sibling.type in ("|", ">("))
+    before = command.prev_sibling.type if command.prev_sibling else ""
     return (
         name in _SURE
-        or (piped and name in _FILTERS)
+        or (before in ("|", ">(") and name in _FILTERS)
+        or (before == ">(" and name == "tee")
         or (name == "cat" and not arguments and "<<" in text(command.parent or command))
         or (name in ("realpath", "readlink") and "-e" not in arguments)
     )
@@ -209,7 +210,7 @@ def _shells(commands: str) -> Iterator[Pitfall]:
     """A shell that the step starts has neither `set -e` nor `pipefail`."""
     for node in nodes(commands, "command"):
         call, inner = _given_to_shell(node)
-        if not (root := parse(inner)):
+        if not inner or not (root := parse(inner)):
             continue
         stages = (stage for pipe in nodes(inner, "pipeline") for stage in _statements(pipe)[:-1])
         if not re.search(r"\b(sh|bash|set)( -\w+)* -\w*e", f"{call} {inner}") and any(

@@ -50,6 +50,7 @@ HIDDEN = [
     "set +e\nbroken\necho done",
     "set +o pipefail\nbroken | cat",
     "true > >(broken)",
+    'echo "$(echo a | tee /missing/folder/log)"',
     "coproc broken\necho done",
     "bash -c 'broken; echo done'",
     'timeout 60 sh -c "broken | cat"',

@@ -20,6 +20,7 @@ __all__ = ["Admit", "Result", "Status", "judge", "result_from", "result_of", "re
 Status = RunStatus | Literal["stale", "unverified"]
 Admit = Callable[[Plan, Record], str]
 """Gives nothing for a record that may count, or else why not, as words that follow "it"."""
+_Verdict = tuple[Record, RunStatus, str]
 
 # Between kinds of host, bad news wins, and a host that got further wins over one that stopped.
 _PRECEDENCE = ("failed", "known-failure", "passed", "partial", "skipped")
@@ -123,11 +124,16 @@ def result_from(
             counted.append(record)
     set_aside = next(iter(objections), "")
     shared = [r for r in shared_runs(plan, own, damaged) if not (admit and admit(plan, r))]
+    verdicts = [(record, *verdict_on(plan, record)) for record in (*counted, *shared)]
+    failures = [
+        record
+        for record in standing(plan, [verdict[:2] for verdict in verdicts], now)
+        if record in counted or failed_at(record) is not None  # of another edition, only a step's failure
+    ]
     if counted:
-        return _decided(plan, counted, shared, set_aside, now)
+        return _decided(plan, counted, verdicts, failures, set_aside)
     # There is no pass for these to spoil, but the plan's first run must not reuse their steps.
-    failures = standing(plan, [(record, verdict_on(plan, record)[0]) for record in shared], now)
-    unrun = Result(plan, "unverified", failures=tuple(r for r in failures if failed_at(r) is not None))
+    unrun = Result(plan, "unverified", failures=tuple(failures))
     if set_aside:
         return replace(unrun, reason=f"its run does not count: it {set_aside}", set_aside=set_aside)
     # A candidate's run says nothing of the published release, not even that its evidence is stale.
@@ -143,17 +149,17 @@ def _loaded(entries: Iterable[Entry], damaged: list[Fault]) -> Iterator[tuple[En
 
 
 def _decided(
-    plan: Plan, counted: Sequence[Record], shared: Sequence[Record], set_aside: str, now: datetime | None
+    plan: Plan,
+    counted: Sequence[Record],
+    verdicts: Sequence[_Verdict],
+    failures: Sequence[Record],
+    set_aside: str,
 ) -> Result:
-    """Of the `shared` runs, which were of other editions, only a step's failure counts."""
-    verdicts = [(record, *verdict_on(plan, record)) for record in (*counted, *shared)]
-    failures = standing(plan, [verdict[:2] for verdict in verdicts], now)
-    inherited = [record for record in shared if record in failures and failed_at(record) is not None]
-    failures = [record for record in failures if record in counted or record in inherited]
-    if shared:
+    """`verdicts` and `failures` take in the runs of other editions, and `counted` does not."""
+    if inherited := [record for record in failures if record not in counted]:
         counted = newest_first([*counted, *inherited])
-        verdicts = [(record, *verdict_on(plan, record)) for record in counted]
-    newest: dict[tuple[str, ...], tuple[Record, RunStatus, str]] = {}
+    verdicts = [verdict for record in counted for verdict in verdicts if verdict[0] is record]
+    newest: dict[tuple[str, ...], _Verdict] = {}
     for verdict in verdicts:
         if verdict[1] not in FAILING or verdict[0] in failures:
             newest.setdefault(verdict[0].hosts[-1].kind, verdict)

@@ -13,14 +13,13 @@ from guidegen.evidence.status import Result
 from guidegen.findings.explain import explain as explain_log
 from guidegen.findings.model import Finding
 from guidegen.findings.rules import rules_for
-from guidegen.plan.catalog import load_catalog
+from guidegen.plan.catalog import Request, load_catalog
 from guidegen.plan.model import Plan, Step
-from guidegen.plan.pins import parse_pins
-from guidegen.plan.request import Request
+from guidegen.plan.packages import parse_pins
 from guidegen.project import Project
 from guidegen.run.verification import Verification
-from guidegen.run.wheels import candidate_of
-from guidegen.site.publish import Rendered, publish
+from guidegen.site.pages import Rendered, publish
+from guidegen.workspace.pip import candidate_of
 
 __all__ = ["BadInput", "Finding", "Plan", "PlanStatus", "Rendered", "Result", "Step", "StepResult"]
 

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from guidegen.audit.answers import Answers
-from guidegen.audit.command import Command
+from guidegen.audit.command import INHERITED_PATH, Command
 from guidegen.audit.files import Build, Files
 from guidegen.audit.notes import Notes
-from guidegen.audit.state import INHERITED_PATH
 from guidegen.audit.tools import Tools
 from guidegen.audit.words import ROOT, is_known, path_of
 from guidegen.recipe.checks import Needs

@@ -1,18 +1,88 @@
 """Follow what a known tool reads, writes, compiles and runs, as `audit.yaml` describes it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from guidegen.audit import devices
-from guidegen.audit.arguments import Call, check_values
+from guidegen.audit.arguments import Argument, Call, check_values
 from guidegen.audit.command import Command
 from guidegen.audit.context import Context
-from guidegen.audit.signature import Argument
-from guidegen.audit.tools import Download, Numbered, Tool, Trial
+from guidegen.audit.files import Build
+from guidegen.audit.notes import Notes
+from guidegen.audit.tools import Compiles, Download, Numbered, Runs, Tool, Trial
 from guidegen.audit.words import is_known, path_of
+from guidegen.host.model import runs_on
+
+CPU = "cpu"
+
+
+def build_of(call: Call, compiles: Compiles, step: str) -> Build:
+    devices = [device for value in call.values(compiles.device) for device in value.split(",")]
+    return Build(step, tuple(devices), tuple(call.values(compiles.architecture)))
+
+
+def _kinds(devices: Iterable[str], names: Mapping[str, Sequence[str]]) -> set[str | None]:
+    """`hip[0]`, `hip://0` and `main=hip` are all `hip`."""
+    plain = (re.split(r"[\[:]", device.rpartition("=")[2])[0] for device in devices)
+    return {next((kind for kind, known in names.items() if device in known), None) for device in plain}
+
+
+def _suits(compiled: str, gpu: str) -> bool | None:
+    """None if the two can't be compared, as a product's name and an architecture can't."""
+    comparable = all(re.fullmatch(r"(gfx|sm_)[0-9][0-9a-f]*", name) for name in (compiled, gpu))
+    return runs_on(compiled, gpu) or (False if comparable else None)
+
+
+def check_architecture(what: str, architectures: Iterable[str], gpu: str | None, notes: Notes) -> None:
+    for architecture in architectures if gpu else ():
+        suits = _suits(architecture, gpu or "")
+        if suits is None:
+            notes.unsure(f"the architecture of {what}", f"'{architecture}' can't be compared with {gpu}")
+        elif suits:
+            notes.held("devices")
+        else:
+            notes.found("device-mismatch", f"{what} is for {architecture}, but the plan needs a {gpu} GPU")
+
+
+def check_run(
+    call: Call,
+    runs: Runs,
+    programs: Mapping[str, Build | None],
+    names: Mapping[str, Sequence[str]],
+    gpu: str | None,
+    notes: Notes,
+) -> None:
+    """`programs` are what the call loads; `gpu` is the architecture that the plan has asked for so far."""
+    devices = call.values(runs.device)
+    kinds = _kinds(devices, names)
+    on_gpu = kinds != {CPU}
+    if on_gpu:
+        check_architecture(call.name, call.values(runs.architecture), gpu, notes)
+    if not programs:
+        notes.unsure(f"the programs of {call.name}", "no step compiles them")
+    for path, build in programs.items():
+        if not build or not devices or None in (compiled := _kinds(build.devices, names) or {None}) | kinds:
+            notes.unsure(f"the device of {path}", f"it can't be compared with that of {call.name}")
+            continue
+        made_for = " and ".join(build.devices)
+        if compiled != kinds:
+            message = (
+                f"step '{build.step}' compiles {path} for {made_for}, but {call.name} runs it on {devices[0]}"
+            )
+            notes.found("device-mismatch", message)
+            continue
+        ids = call.values(runs.ids)
+        if on_gpu and ids and all(map(is_known, ids)) and len(ids) < len(build.devices):
+            counts = f"{len(build.devices)} devices, but {call.name} gets {len(ids)}"
+            message = f"step '{build.step}' compiles {path} for {counts}"
+            notes.found("device-mismatch", message)
+        else:
+            notes.held("devices")
+        if on_gpu:
+            check_architecture(path, build.architectures, gpu, notes)
+
 
 _MOST_NUMBERED = 4096
 
@@ -28,7 +98,7 @@ def follow(call: Call, tool: Tool, facts: Mapping[str, Any], command: Command, c
     attached = (value[1:] for value in call.values(tool.reads_after_at) if value.startswith("@"))
     for path in paths([*call.values(tool.reads), *attached]):
         files.read(path, call.name, guarded=command.guarded)
-    build = devices.build_of(call, tool.compiles, notes.step.id) if tool.compiles else None
+    build = build_of(call, tool.compiles, notes.step.id) if tool.compiles else None
     for path in paths(call.values(tool.writes)):
         files.write(path, build=build)
         if build:
@@ -46,7 +116,7 @@ def follow(call: Call, tool: Tool, facts: Mapping[str, Any], command: Command, c
             p: e.build if (e := files.entry(p)) else None for p in paths(call.values(tool.runs.programs))
         }
         programs = named if tool.runs.programs else context.builds
-        devices.check_run(call, tool.runs, programs, context.tools.devices, context.needs.gpu, notes)
+        check_run(call, tool.runs, programs, context.tools.devices, context.needs.gpu, notes)
     if tool.server and not notes.step.serve:
         how = "with &, and nothing waits until it is ready" if command.background else "and never ends"
         notes.found("unmanaged-server", f"the server {call.name} is started in a 'run' step {how}")

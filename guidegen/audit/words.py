@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from guidegen.plan.bash import text
+from guidegen.bash.parse import text
 
 # A plan's text has no control characters, so these can't clash with it.
 _OPEN, _CLOSE = "\x01", "\x02"

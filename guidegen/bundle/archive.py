@@ -1,4 +1,4 @@
-"""A bundle's file: a sealed shell script that holds the launcher, followed by a zip archive."""
+"""A bundle's file: a sealed shell script that holds the launcher, then a zip archive with its manifest."""
 
 import hashlib
 import inspect
@@ -9,14 +9,49 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from guidegen.bundle import launcher
-from guidegen.bundle.manifest import CARRIED, WHEELS, Manifest, Member
 from guidegen.errors import BadInput
-from guidegen.evidence.record import Rehearsal
+from guidegen.evidence.record import Record, Rehearsal, Stored
+from guidegen.findings.rules import Rule
+from guidegen.plan.model import Plan
+from guidegen.recipe.fields import Format
+
+CARRIED = "carried/"
+WHEELS = "wheels/"
+
+
+class FarHost(Stored):
+    """What the wheels are chosen for."""
+
+    python: str
+    machine: str
+    glibc: str
+    """The oldest that will do."""
+
+
+class Member(Stored):
+    sha256: str
+    executable: bool = False
+
+
+class Manifest(Stored):
+    format: Format
+    kind: Literal["bundle"] = "bundle"
+    far: FarHost
+    plan: Plan
+    built: Record | Rehearsal
+    """Of the first part. It holds the plan's fingerprint."""
+    rules: tuple[Rule, ...] = ()
+    """To explain a failure on the far host."""
+    files: dict[str, Member] = Field(default_factory=dict)
+    """Every other file of the archive, by its name there."""
+    folders: tuple[str, ...] = ()
+    """The carried folders, since one may be empty."""
+
 
 # A shell reads no further than `exec`'s own text, so it never meets the archive. It would also run half
 # of that text without a word, which is why it first looks for the end.

@@ -8,19 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from guidegen.bundle import wheels
-from guidegen.bundle.archive import write_bundle
+from guidegen.bundle.archive import CARRIED, WHEELS, FarHost, Manifest, write_bundle
 from guidegen.bundle.launcher import RUNNER
-from guidegen.bundle.manifest import CARRIED, WHEELS, FarHost, Manifest
 from guidegen.errors import BadInput, Fault, Place
 from guidegen.evidence.status import result_of
 from guidegen.evidence.store import keep
 from guidegen.host.model import Host
-from guidegen.plan.lock import LOCK_NAME
 from guidegen.plan.model import Plan
+from guidegen.plan.packages import LOCK_NAME
 from guidegen.run.execute import execute, record, rules_in
 from guidegen.run.settings import Settings
 from guidegen.run.verify import Verified
-from guidegen.run.wheels import constrained
+from guidegen.workspace.pip import constrained
 
 
 def pack(

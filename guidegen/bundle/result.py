@@ -1,19 +1,29 @@
-"""The file that brings a record back, and the checks that let it into the evidence."""
+"""Run a bundle's second part on the far host, and let the result that comes back into the evidence."""
 
 import json
+import os
+import subprocess
+import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from guidegen.bundle.archive import Bundle, first_error
+from guidegen.bundle import launcher
+from guidegen.bundle.archive import CARRIED, WHEELS, Bundle, first_error, refusing, unpack
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, Stored
+from guidegen.evidence.status import result_of
 from guidegen.evidence.store import write_atomically
+from guidegen.host.model import Host
 from guidegen.plan.model import Plan, digest
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.fields import Format
+from guidegen.run.execute import execute, record
+from guidegen.run.settings import Settings
+from guidegen.run.verify import Verified
 
 _OPENING = b'{"kind":"bundle-result"'
 
@@ -81,3 +91,40 @@ def current_plan(bundle: Bundle, plans: Sequence[Plan]) -> Plan:
             f"{bundle.path} was packed from other commands, scripts or pins than the recipe's; pack again"
         )
     return plan
+
+
+def resume(bundle: Bundle, host: Host, settings: Settings) -> Verified:
+    """The result's record holds the whole plan, and names both hosts."""
+    manifest = bundle.manifest
+    plan, built = manifest.plan, manifest.built
+    if any(name.startswith(WHEELS) for name in manifest.files):
+        # Or pip would fail in a step, and the record would blame the plan for it.
+        with refusing(bundle.path):
+            launcher.require_host(manifest.far.model_dump(), _steps_python(settings))
+    settings.work.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="bundle-", dir=settings.work) as scratch:
+        folder = Path(scratch).resolve()
+        unpack(bundle, folder)
+        environment = {**settings.environment, **_offline(folder / WHEELS)}
+        own = replace(settings, fresh=True, share=False, environment=environment)
+        run = execute(plan, host, own, earlier=(built, folder / CARRIED), rules=lambda: manifest.rules)
+    return Verified(result_of(plan, [record(run)]), run.outcomes[-1])
+
+
+def _offline(wheels: Path) -> dict[str, str]:
+    """Settings that give pip these wheels and no others, so that no command need change."""
+    return {
+        "PIP_CONFIG_FILE": os.devnull,
+        "PIP_NO_INDEX": "1",
+        "PIP_FIND_LINKS": wheels.as_uri(),
+        "PIP_CONSTRAINT": "",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    }
+
+
+def _steps_python(settings: Settings) -> str:
+    command = ["python3", "-IS", "-c", "import sys; print(*sys.version_info[:2], sep='.')"]
+    ran = subprocess.run(
+        command, env=settings.shell_environment(), capture_output=True, text=True, check=False
+    )
+    return ran.stdout.strip() or "broken"

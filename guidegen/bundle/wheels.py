@@ -18,7 +18,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 import guidegen
-from guidegen.bundle.manifest import FarHost
+from guidegen.bundle.archive import FarHost
 from guidegen.errors import BadInput, Fault
 from guidegen.plan.model import Part
 

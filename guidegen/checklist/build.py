@@ -11,18 +11,17 @@ from pathlib import Path
 
 from guidegen.checklist import items
 from guidegen.checklist.changes import changes_since, label
-from guidegen.checklist.folding import folded
-from guidegen.checklist.losses import EDIT_POLICY, dropped, over_budget
+from guidegen.checklist.items import EDIT_POLICY, dropped, folded, over_budget
 from guidegen.checklist.model import Checklist, Item, Notice, Package
 from guidegen.checklist.policy import Policy, load_policy
 from guidegen.checklist.release import OPTION, Release, earlier_releases, require_known
+from guidegen.checklist.requirements import Standing, standings_in
 from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs, signoffs_path
-from guidegen.checklist.standing import Standing, standings_in
 from guidegen.errors import Fault
 from guidegen.evidence.audits import Audit
 from guidegen.evidence.judge import Evidence, Records
 from guidegen.evidence.record import Record
-from guidegen.plan.doubts import doubtful_pins
+from guidegen.lint.recipe import doubtful_pins
 from guidegen.plan.model import Plan
 from guidegen.project import Project
 

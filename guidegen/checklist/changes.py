@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from guidegen.checklist.policy import Policy
 from guidegen.checklist.release import OPTION
-from guidegen.checklist.standing import Standing
+from guidegen.checklist.requirements import Standing
+from guidegen.evidence.compare import Trend, trends
 from guidegen.evidence.history import FAILING
-from guidegen.evidence.measurements import Trend, trends
 from guidegen.evidence.status import Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.diff import step_diffs

@@ -1,25 +1,35 @@
 """The lines of a checklist: each with its verdict and the command that would clear it."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import reduce
 from pathlib import Path
 
-from guidegen.checklist.demands import CLOCK_SLACK, Verdict, audit_words, demand_on, result_words, weigh
+from guidegen.checklist.changes import Changes
 from guidegen.checklist.model import Item, Kind
 from guidegen.checklist.policy import Manual, Policy
-from guidegen.checklist.release import Release
+from guidegen.checklist.release import OPTION, Release, earlier_releases
+from guidegen.checklist.requirements import (
+    CLOCK_SLACK,
+    Standing,
+    Verdict,
+    audit_words,
+    demand_on,
+    result_words,
+    weigh,
+)
 from guidegen.checklist.signoffs import SignOff, Waiver
-from guidegen.checklist.standing import Standing
 from guidegen.errors import near_miss
 from guidegen.evidence.history import FAILING
+from guidegen.evidence.judge import Evidence
 from guidegen.evidence.status import Result
+from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan, Step
-from guidegen.plan.request import Request
 from guidegen.recipe.checks import Needs
-from guidegen.recipe.units import DEFAULT_MAX_DOWNLOAD, format_size, parse_size
+from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, format_size, parse_size
 
 
 @dataclass(frozen=True)
@@ -192,3 +202,119 @@ def idle_waivers(items: Sequence[Item], waivers: Sequence[Waiver]) -> Iterator[s
         if name not in open_ids:
             hint = "" if any(item.id == name for item in items) else near_miss(name, open_ids)
             yield f"A waiver names '{name}', which is no blocker{hint or '.'}"
+
+
+_Named = tuple[tuple[str, str], ...]
+
+
+def folded(
+    lines: Sequence[tuple[Item, Standing]], commands: Commands, waived: Collection[str]
+) -> Iterator[Item]:
+    """An item that a waiver names stays apart."""
+    groups = defaultdict(list)
+    for item, standing in lines:
+        if item.id not in waived and _awaits_a_run(item, standing):
+            plan = standing.plan
+            # What `verify` must be told, or it would take in other releases or leave the plan out.
+            named = tuple(i for i in plan.selection.items() if i[0] == OPTION or plan.values[i[0]].on_request)
+            groups[item.kind == "rehearsed", named].append((item, plan))
+        else:
+            yield item
+    for (rehearse, named), group in groups.items():
+        yield _fold(group, commands, named, rehearse=rehearse) if group[1:] else group[0][0]
+
+
+def _awaits_a_run(item: Item, standing: Standing) -> bool:
+    if item.done or item.failed or item.kind == "audited":
+        return False
+    if item.kind == "rehearsed" and not standing.rehearsal:
+        return standing.plan.rehearsal is not None
+    result = standing.rehearsal if item.kind == "rehearsed" and standing.rehearsal else standing.result
+    return result.status in ("stale", "unverified") and not result.set_aside
+
+
+def _fold(group: Sequence[tuple[Item, Plan]], commands: Commands, named: _Named, *, rehearse: bool) -> Item:
+    """The command starts no large download. A plan that it leaves short is then listed with its own."""
+    request = replace(
+        commands.request,
+        recipes=list(dict.fromkeys(plan.recipe for _, plan in group)),
+        narrowing={option: [value] for option, value in named},
+        fresh=any(item.kind == "full-size" and not large_download(plan) for item, plan in group),
+        rehearse=rehearse,
+        outdated=True,
+    )
+    return Item(
+        id="_".join(["not-rehearsed" if rehearse else "not-run", *(value for _, value in named)]),
+        kind="not-run",
+        title=f"{len(group)} plans have not {'been rehearsed' if rehearse else 'run'}",
+        done=False,
+        detail="there is no record of their present commands, pins and wheels. "
+        "Any that this host can't finish will then be listed, each with what it needs",
+        command=shlex.join(["guidegen", "verify", *request.arguments()]),
+        plans=tuple(item for item, _ in group),
+    )
+
+
+EDIT_POLICY = '"$EDITOR" recipes/shared/policy.yaml'
+
+
+def dropped(
+    release: Release, plans: Sequence[Plan], previous: str | None, policy: Policy, evidence: Evidence
+) -> Iterator[Item]:
+    """Naming another release as `previous` can add to these, and never takes one away."""
+    names = [*earlier_releases(release.name, plans)[:1], *([previous] if previous else [])]
+    lost: dict[str, Item] = {}
+    for old in (plan for plan in plans if plan.selection.get(OPTION) in names):
+        if not _offered(old.recipe, old.selection, release.plans):
+            item = _dropped_item(old, release.name, policy)
+            lost.setdefault(item.id, item)
+    yield from lost.values()
+    # A plan that has left the recipes altogether is known only by its records.
+    recorded = {entry.subject: entry for entry in evidence.entries if not entry.candidate}
+    for (recipe, pairs), entry in recorded.items():
+        selection = dict(pairs)
+        if (since := selection.get(OPTION)) in names:
+            rivals = [*release.plans, *(plan for plan in plans if plan.selection.get(OPTION) == since)]
+            if not _offered(recipe, selection, rivals) and (record := entry.load(evidence.damaged)):
+                then = Plan(recipe, "", {**record.selection, OPTION: release.name}, {}, ())
+                detail = (
+                    f"it was run for {since}, and no recipe has it now; "
+                    "restore it, or waive this, or retire it by deleting its records"
+                )
+                yield Item(
+                    then.slug, "dropped", then.name, False, detail, '"$EDITOR" signoffs.yaml', "", entry.id
+                )
+
+
+def _offered(recipe: str, selection: Mapping[str, str], plans: Sequence[Plan]) -> bool:
+    """An option that has been added or removed since makes no other plan of it."""
+    return any(
+        plan.recipe == recipe
+        and all(
+            selection.get(option, value) == value
+            for option, value in plan.selection.items()
+            if option != OPTION
+        )
+        for plan in plans
+    )
+
+
+def _dropped_item(old: Plan, name: str, policy: Policy) -> Item:
+    then = Plan(old.recipe, old.title, {**old.selection, OPTION: name}, {}, ())
+    if retirement := next((r for r in policy.retired if r.release == name and r.covers(old)), None):
+        return Item(then.slug, "dropped", then.name, True, f"retired: {retirement.reason}")
+    detail = (
+        f"{old.selection[OPTION]} offered it, and {name} does not; "
+        "offer it again, or give the reason under 'retired' in the policy"
+    )
+    return Item(then.slug, "dropped", then.name, False, detail, EDIT_POLICY)
+
+
+def over_budget(changes: Changes) -> Iterator[Item]:
+    for m in changes.measurements:
+        if m.blocks and m.over is not None:
+            detail = (
+                f"{'in rehearsal, ' * m.rehearsal}the {m.title} of step '{m.step}' went from {m.words} "
+                f"since {m.since}, and its budget is {m.over * 100:g}%; mend it, waive it or raise the budget"
+            )
+            yield Item(m.id, "budget", m.plan, False, detail, EDIT_POLICY)

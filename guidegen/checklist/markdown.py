@@ -10,7 +10,7 @@ from guidegen import markup
 from guidegen.checklist.changes import choices
 from guidegen.checklist.model import Checklist
 from guidegen.checklist.release import OPTION
-from guidegen.checklist.standing import Standing
+from guidegen.checklist.requirements import Standing
 from guidegen.evidence.status import Result
 from guidegen.evidence.wording import status_word
 

@@ -8,8 +8,8 @@ from typing import Any, Literal
 from guidegen.checklist.changes import Changes
 from guidegen.checklist.policy import Level
 from guidegen.checklist.release import Release
+from guidegen.checklist.requirements import Standing
 from guidegen.checklist.signoffs import Waiver
-from guidegen.checklist.standing import Standing
 from guidegen.findings.model import Finding
 
 Kind = Level | Literal["record", "policy", "status", "dropped", "budget", "not-run", "manual"]

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, WithJsonSchema
 from guidegen.checklist.release import release_names
 from guidegen.checklist.signoffs import Words
 from guidegen.errors import BadInput, Fault, near_miss
-from guidegen.evidence.measurements import Trend, quantities
+from guidegen.evidence.compare import Trend, quantities
 from guidegen.plan.model import Plan
 from guidegen.plan.selections import chosen
 from guidegen.project import Project, yaml_file

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from guidegen.errors import BadInput, near_miss
 from guidegen.plan.model import Candidate, Plan
-from guidegen.plan.version import parse_version
+from guidegen.plan.packages import parse_version
 
 OPTION = "release"
 

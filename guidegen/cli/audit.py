@@ -5,8 +5,7 @@ from pathlib import Path
 
 import click
 
-from guidegen.audit.auditor import Auditor
-from guidegen.audit.keep import keep
+from guidegen.audit.auditor import Auditor, keep
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals
 from guidegen.errors import BadInput
@@ -14,9 +13,9 @@ from guidegen.evidence.audits import FOLDER, Audit, AuditResult, audit_of
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.store import read_all
 from guidegen.host.probe import probe
+from guidegen.lint.syntax import syntax_faults
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.model import Plan, Step
-from guidegen.plan.syntax import syntax_faults
 from guidegen.project import Project
 from guidegen.run.settings import Cancelled, Settings
 

@@ -10,17 +10,14 @@ from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.errors import BadInput
 from guidegen.host.probe import probe
-from guidegen.plan.catalog import Narrowing, load_catalog
+from guidegen.lint.recipe import review
+from guidegen.plan.catalog import Narrowing, Request, load_catalog
 from guidegen.plan.model import Plan
-from guidegen.plan.pins import package_name
-from guidegen.plan.request import Request
-from guidegen.plan.review import review
-from guidegen.plan.version import parse_version
+from guidegen.plan.packages import package_name, parse_version
 from guidegen.project import Project
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.verification import make_folders
-from guidegen.triage.bisect import Bisect
-from guidegen.triage.search import Bisection, Trial
+from guidegen.triage.bisect import Bisect, Bisection, Trial
 
 
 def _version(context: click.Context, parameter: click.Parameter, text: str) -> str:

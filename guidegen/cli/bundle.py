@@ -8,10 +8,8 @@ from pathlib import Path
 
 import click
 
-from guidegen.bundle.archive import open_bundle
-from guidegen.bundle.manifest import FarHost
-from guidegen.bundle.result import current_plan, read_result, write_result
-from guidegen.bundle.resume import resume
+from guidegen.bundle.archive import FarHost, open_bundle
+from guidegen.bundle.result import current_plan, read_result, resume, write_result
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.errors import BadInput
@@ -19,10 +17,9 @@ from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep
 from guidegen.evidence.wording import describe
 from guidegen.host.probe import probe
-from guidegen.plan.catalog import Narrowing, load_catalog
-from guidegen.plan.request import rehearsals
+from guidegen.plan.catalog import Narrowing, load_catalog, rehearsals
 from guidegen.project import Project
-from guidegen.recipe.units import format_size
+from guidegen.recipe.fields import format_size
 from guidegen.run.settings import Cancelled, Settings
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)

@@ -4,8 +4,8 @@ import click
 
 from guidegen.cli import options
 from guidegen.project import Project
-from guidegen.recipe.units import format_size, parse_duration
-from guidegen.run.space import free, space_used
+from guidegen.recipe.fields import format_size, parse_duration
+from guidegen.workspace.cache import free, space_used
 
 
 @click.command()

@@ -4,12 +4,12 @@ from functools import partial
 
 import click
 
+from guidegen.checks.failure import unknown_kinds
 from guidegen.cli import options
 from guidegen.errors import BadInput, Fault
+from guidegen.lint.recipe import review
 from guidegen.plan.catalog import Catalog, Narrowing, load_catalog
-from guidegen.plan.review import review
 from guidegen.project import YAML_SUFFIXES, Project
-from guidegen.run.failure import unknown_kinds
 
 
 @click.command()
@@ -49,7 +49,7 @@ def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:
     from guidegen.recipe.document import load_document
     from guidegen.recipe.schema import SharedEnvironment, SharedSteps
     from guidegen.site import settings
-    from guidegen.slurm import site
+    from guidegen.slurm.request import load_site
     from guidegen.triage.facts import Facts
 
     models = {"audit": Tools, "triage": Facts, "environment": SharedEnvironment, "steps/*": SharedSteps}
@@ -59,7 +59,7 @@ def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:
         lambda: load_policy(project, catalog.plans),
         lambda: load_signoffs(signoffs_path(project)),
         lambda: settings.load_site(project.shared, catalog.recipes),
-        lambda: site.load_site(project.root),
+        lambda: load_site(project.root),
         *(
             partial(load_document, path, model)
             for stem, model in models.items()

@@ -9,12 +9,10 @@ import click
 
 from guidegen.cli import options
 from guidegen.doctor.drivers import driver_findings
-from guidegen.doctor.environment import can_load, find_interpreter, read_environment
-from guidegen.doctor.freeze import read_freeze
-from guidegen.doctor.packages import examine
-from guidegen.doctor.report import bug_report
+from guidegen.doctor.environment import can_load, find_interpreter, read_environment, read_freeze
+from guidegen.doctor.packages import bug_report, examine
 from guidegen.doctor.stack import stack_for
-from guidegen.findings.report import describe
+from guidegen.findings.model import describe
 from guidegen.host.probe import probe
 from guidegen.project import Project
 

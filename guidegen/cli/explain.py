@@ -8,7 +8,7 @@ import click
 from guidegen.cli import options
 from guidegen.errors import BadInput
 from guidegen.findings.explain import explain
-from guidegen.findings.report import describe
+from guidegen.findings.model import describe
 from guidegen.findings.rules import rules_for
 from guidegen.project import Project
 

@@ -12,7 +12,7 @@ from guidegen.evidence.status import result_of
 from guidegen.evidence.store import write_atomically
 from guidegen.host.probe import probe
 from guidegen.plan.catalog import load_catalog
-from guidegen.plan.lock import lock_text, locked_versions
+from guidegen.plan.packages import lock_text, locked_versions
 from guidegen.project import Project
 from guidegen.run.execute import execute, record
 from guidegen.run.locking import unlocked

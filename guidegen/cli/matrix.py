@@ -6,8 +6,7 @@ import click
 from guidegen.cli import options
 from guidegen.errors import BadInput
 from guidegen.host.runners import Runner, Unplaced, label_for
-from guidegen.plan.catalog import Narrowing, load_catalog
-from guidegen.plan.request import Request
+from guidegen.plan.catalog import Narrowing, Request, load_catalog
 from guidegen.project import Project, recipe_name
 
 GITHUB_JOB_LIMIT = 256

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from guidegen.project import Project
-from guidegen.recipe.units import DEFAULT_MAX_DOWNLOAD, parse_size
+from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 
 if TYPE_CHECKING:
     from guidegen.plan.model import Candidate
@@ -77,8 +77,8 @@ max_download = click.option(
 
 def candidate(pins: Iterable[str], wheels: Path | None) -> "Candidate":
     """What `--pin` and `--wheels` mean together."""
-    from guidegen.plan.pins import parse_pins
-    from guidegen.run.wheels import candidate_of
+    from guidegen.plan.packages import parse_pins
+    from guidegen.workspace.pip import candidate_of
 
     return candidate_of(parse_pins(pins), wheels)
 

@@ -5,7 +5,7 @@ import click
 from guidegen.cli import options
 from guidegen.host.probe import probe
 from guidegen.project import Project
-from guidegen.recipe.units import format_size
+from guidegen.recipe.fields import format_size
 
 
 @click.command()

@@ -14,7 +14,7 @@ from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Plan, Step
-from guidegen.recipe.units import format_duration
+from guidegen.recipe.fields import format_duration
 from guidegen.run.verify import Verified
 
 _STYLES = {

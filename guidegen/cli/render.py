@@ -5,7 +5,7 @@ import click
 
 from guidegen.cli import options
 from guidegen.project import Project
-from guidegen.site.publish import publish
+from guidegen.site.pages import publish
 
 
 @click.command()

@@ -11,7 +11,7 @@ from guidegen.evidence.judge import Evidence
 from guidegen.host.probe import probe
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.project import Project
-from guidegen.recipe.units import format_size
+from guidegen.recipe.fields import format_size
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.verification import make_folders
 from guidegen.triage.failure import newest_failure

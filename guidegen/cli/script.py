@@ -4,9 +4,9 @@ import click
 
 from guidegen.cli import options
 from guidegen.errors import BadInput
+from guidegen.lint.syntax import syntax_faults
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.script import script
-from guidegen.plan.syntax import syntax_faults
 from guidegen.project import Project
 
 

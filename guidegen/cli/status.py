@@ -7,8 +7,8 @@ import click
 from guidegen.cli import options
 from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.wording import describe, remarks, status_word
+from guidegen.lint.recipe import doubtful_pins
 from guidegen.plan.catalog import Narrowing, load_catalog
-from guidegen.plan.doubts import doubtful_pins
 from guidegen.project import Project
 
 __all__ = ["command", "describe"]

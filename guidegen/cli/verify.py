@@ -10,9 +10,8 @@ from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.evidence.status import Result
 from guidegen.evidence.store import write_atomically
 from guidegen.evidence.wording import describe, status_word
-from guidegen.plan.catalog import Narrowing
-from guidegen.plan.pins import parse_pins
-from guidegen.plan.request import Request
+from guidegen.plan.catalog import Narrowing, Request
+from guidegen.plan.packages import parse_pins
 from guidegen.project import Project
 from guidegen.run.verification import Verification, make_folders
 
@@ -84,7 +83,7 @@ def command(
         asked = asked.watched(shown.step)
         with cancel_on_signals(asked.settings.cancel):
             if slurm:
-                from guidegen.slurm.site import load_site
+                from guidegen.slurm.request import load_site
                 from guidegen.slurm.verify import verify_on_cluster
 
                 site = load_site(project.root, slurm_settings, partition, account)

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 from guidegen.errors import Fault
 from guidegen.evidence.audits import Audit, AuditResult, audit_of
-from guidegen.evidence.entries import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.evidence.history import failed_at
+from guidegen.evidence.outcome import Reach, host_of
 from guidegen.evidence.record import Record, Rehearsal
 from guidegen.evidence.status import Admit, Result, Status, result_from, subject_of
-from guidegen.evidence.verdict import Reach, host_of
+from guidegen.evidence.store import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan
 

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from guidegen.evidence.terminal import shown
+from guidegen.shell.terminal import shown
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\"<>`),]+")

@@ -7,11 +7,10 @@ from datetime import datetime
 from typing import Any, Literal
 
 from guidegen.errors import Fault
-from guidegen.evidence.editions import shared_runs
-from guidegen.evidence.entries import Entry, Subject, entry_of
-from guidegen.evidence.history import FAILING, failed_at, newest_first, standing
+from guidegen.evidence.history import FAILING, failed_at, newest_first, shared_runs, standing
+from guidegen.evidence.outcome import Reach, judge, objection_to, reach_of, verdict_on
 from guidegen.evidence.record import Borrowed, Record, RunStatus, StepResult
-from guidegen.evidence.verdict import Reach, judge, objection_to, reach_of, verdict_on
+from guidegen.evidence.store import Entry, Subject, entry_of
 from guidegen.findings.model import Finding
 from guidegen.plan.model import Candidate, Plan
 

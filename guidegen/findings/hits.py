@@ -8,7 +8,7 @@ from guidegen.findings import lines
 from guidegen.findings.block import Block
 from guidegen.findings.message import Hit, whole_messages
 from guidegen.findings.model import UNKNOWN
-from guidegen.findings.phrases import Phrase
+from guidegen.findings.rules import Phrase
 from guidegen.findings.signs import Sign, Signs
 
 _MOST_MENTIONS = 20

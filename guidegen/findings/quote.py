@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 from guidegen.findings import lines
 from guidegen.findings.block import CONTEXT, LONGEST_CONTEXT_LINE, Block
 from guidegen.findings.message import Hit
-from guidegen.findings.phrases import Phrase, squeeze
-from guidegen.findings.rules import Case
+from guidegen.findings.rules import Case, Phrase, squeeze
 
 LONGEST_MESSAGE = 600
 LONGEST_DETAIL = 300

@@ -9,8 +9,7 @@ import ahocorasick  # type: ignore[import-not-found]
 from guidegen.findings import lines
 from guidegen.findings.block import Block
 from guidegen.findings.model import UNKNOWN
-from guidegen.findings.phrases import Phrase
-from guidegen.findings.rules import Rule
+from guidegen.findings.rules import Phrase, Rule
 
 Cues = Mapping[str, Iterable[int]]
 """For each squeezed literal in a block, the indexes of the lines in which it begins."""

@@ -1,6 +1,13 @@
-"""What the probe knows of a machine. It is committed with the evidence, so it names no user, host or path."""
+"""What is known of a machine, and whether it meets a step's needs. It names no user, host or path."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
 
 from pydantic import BaseModel, ConfigDict, Field
+
+from guidegen.recipe.checks import Needs
+from guidegen.recipe.fields import format_size
 
 
 class Gpu(BaseModel):
@@ -53,3 +60,57 @@ class Host(BaseModel):
             return f"{self.processor}, {self.cores} cores, no GPU"
         names = [gpu.summary for gpu in self.gpus]
         return ", ".join(f"{names.count(name)} x {name}" for name in dict.fromkeys(names))
+
+
+def runs_on(wanted: str, architecture: str) -> bool:
+    """Whether code for the architecture `wanted` runs on a device.
+
+    NVIDIA's driver compiles PTX anew for any later GPU, unless the name has a suffix: `sm_90a` is for that
+    GPU alone, and `sm_100f` for those of its family. AMD's code objects are for one architecture alone.
+    """
+    code, device = (re.fullmatch(r"sm_(\d+)([af]?)", name) for name in (wanted, architecture))
+    if not (code and device):
+        return wanted == architecture
+    first, present = int(code[1]), int(device[1])
+    last = {"a": first, "f": first // 10 * 10 + 9, "": present}[code[2]]
+    return first <= present <= last
+
+
+def suitable_gpus(needs: Needs, host: Host) -> list[Gpu]:
+    return [
+        gpu
+        for gpu in host.gpus
+        if (not needs.gpu or runs_on(needs.gpu, gpu.architecture)) and gpu.memory >= needs.gpu_memory
+    ]
+
+
+def lacking(needs: Needs, host: Host) -> str | None:
+    """What hardware is needed and missing, as words that follow "needs"."""
+    if len(suitable_gpus(needs, host)) < needs.gpu_count:
+        wanted = describe_gpus(needs.gpu_count, needs.gpu, needs.gpu_memory)
+        kinds = Counter((gpu.architecture, gpu.memory if needs.gpu_memory else 0) for gpu in host.gpus)
+        present = " and ".join(describe_gpus(count, *kind) for kind, count in kinds.items()) or "no GPU"
+        why = f" ({'; '.join(host.problems)})" if host.problems else ""
+        return f"{wanted}; this host has {present}{why}"
+    if host.memory < needs.memory:
+        return f"{format_size(needs.memory)} of memory; this host has {format_size(host.memory)}"
+    return None
+
+
+def describe_gpus(count: int, architecture: str | None, memory: int) -> str:
+    words = [str(count), architecture, "GPU" if count == 1 else "GPUs"]
+    return " ".join(filter(None, words)) + (f" with {format_size(memory)}" if memory else "")
+
+
+def visibility(gpus: Sequence[Gpu], host: Host) -> dict[str, str]:
+    """The variables that show a program these of the host's GPUs, and no others of their vendor's."""
+    variables = {}
+    if amd := [gpu.index for gpu in gpus if gpu.vendor == "amd"]:
+        # By index, since the partitions of one card can share a UUID.
+        variables["ROCR_VISIBLE_DEVICES"] = ",".join(amd)
+        # HIP would otherwise apply an inherited list, its own or CUDA's, to the devices as now numbered.
+        variables["HIP_VISIBLE_DEVICES"] = ",".join(map(str, range(len(amd))))
+    # By UUID, since CUDA need not number the devices as NVML does.
+    if nvidia := [gpu.uuid or gpu.index for gpu in gpus if gpu.vendor == "nvidia"]:
+        variables["CUDA_VISIBLE_DEVICES"] = ",".join(nvidia)
+    return variables

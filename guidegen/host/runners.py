@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from guidegen.host.fit import describe_gpus, runs_on
+from guidegen.host.model import describe_gpus, runs_on
 from guidegen.recipe.checks import Needs
-from guidegen.recipe.units import format_size, parse_size
+from guidegen.recipe.fields import format_size, parse_size
 
 
 class Unplaced(Exception):

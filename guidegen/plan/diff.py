@@ -4,8 +4,8 @@ import difflib
 import json
 from collections.abc import Iterator
 
-from guidegen.plan.lock import LOCK_NAME
 from guidegen.plan.model import Plan, Step
+from guidegen.plan.packages import LOCK_NAME
 
 
 def step_diffs(old: Plan, new: Plan, *, pins: bool = True) -> Iterator[tuple[Step, str]]:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from guidegen.errors import BadInput, Fault, near_miss
-from guidegen.plan import pins, serving
+from guidegen.plan import packages, wrappers
 from guidegen.plan.model import Candidate, Checkout, Part, Plan, Step
-from guidegen.plan.opening import opening
 from guidegen.plan.scope import Scope
 from guidegen.plan.selections import Selection, applies, condition_faults, selections_of
 from guidegen.plan.steps import joined, resolve_step, with_rehearsal
+from guidegen.plan.wrappers import opening
 from guidegen.project import repository_of
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.fields import STAGES, Stage
@@ -65,10 +65,10 @@ def _plan(
     written = {
         name: (value, origin.at("vars", name)) for layer, origin in layers for name, value in layer.items()
     }
-    pinned = pins.overridden(
+    pinned = packages.overridden(
         {n: v for value in values.values() for n, v in value.pins.items()}, candidate.pins
     )
-    fixed = {"pins": pins.pip_arguments(pinned), **selection}
+    fixed = {"pins": packages.pip_arguments(pinned), **selection}
     if taken := next((name for name in written if name in fixed), None):
         raise BadInput(
             written[taken][1].fault(f"the name '{taken}' is taken by an option or the pins", key=True)
@@ -95,7 +95,7 @@ def _plan(
         selection=selection,
         values=values,
         parts=tuple(_part(part) for part in (steps[:split], steps[split:]) if part),
-        pins={pins.package_name(name): version for name, version in pinned.items()},
+        pins={packages.package_name(name): version for name, version in pinned.items()},
         candidate=candidate,
         secrets=recipe.secrets,
         ports=recipe.ports,
@@ -121,7 +121,7 @@ def _checkout(loaded: LoadedRecipe) -> Checkout | None:
 
 
 def _part(steps: Sequence[Step]) -> Part:
-    return Part(tuple(steps), "\n".join(map(serving.stop, Part(tuple(steps)).left_running)))
+    return Part(tuple(steps), "\n".join(map(wrappers.stop, Part(tuple(steps)).left_running)))
 
 
 def _needs_by_step(steps: Sequence[LoadedStep], tables: Sequence[dict[Stage, Needs]]) -> list[Needs | None]:
@@ -152,10 +152,10 @@ def _order_faults(steps: Sequence[LoadedStep]) -> Iterator[Fault]:
                 yield origin.at("carry").fault("a plan has one 'carry' at most, and not on its first step")
             carried = True
             running.clear()
-        if step.serve and (other := running.setdefault(serving.pid_variable(step.id), step.id)) != step.id:
+        if step.serve and (other := running.setdefault(wrappers.pid_variable(step.id), step.id)) != step.id:
             yield origin.at("id").fault(
                 f"this id is too like '{other}': bash would keep both in one variable"
             )
-        if step.stop and running.pop(serving.pid_variable(step.stop), None) != step.stop:
+        if step.stop and running.pop(wrappers.pid_variable(step.stop), None) != step.stop:
             hint = near_miss(step.stop, running.values())
             yield origin.at("stop").fault(f"no server '{step.stop}' is running at this step{hint}")

@@ -4,9 +4,8 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from guidegen.plan.kinds import here_document
 from guidegen.plan.model import File, Part, Plan, Step
-from guidegen.plan.serving import pid_variable
+from guidegen.plan.wrappers import here_document, pid_variable
 
 STRICT = "set -eo pipefail"
 _SOURCES = re.compile(r"(?:^|[\s;&|({])(?:source|\.)\s")

@@ -6,10 +6,10 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from guidegen.errors import BadInput
-from guidegen.plan.kinds import with_commands
-from guidegen.plan.lock import LOCK_NAME, locked
 from guidegen.plan.model import Candidate, File, Step, digest, file_digest
+from guidegen.plan.packages import LOCK_NAME, locked
 from guidegen.plan.scope import Scope
+from guidegen.plan.wrappers import with_commands
 from guidegen.project import is_guide
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from guidegen.bash.scan import QUOTED
 from guidegen.recipe import limits
-from guidegen.recipe.commands import QUOTED
 
 # `$ `, `(venv) $ ` and `user@host:~/demo$ `. A bare `# ` is a comment far more often than root's prompt.
 _PROMPT = re.compile(r"(?:\([\w.@-]+\) ?)?(?:\[?[\w.-]+@[\w.-]+[: ][^$]*)?\$(?: +|$)|(?P<python>>>>(?: |$))")

@@ -4,15 +4,14 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 
+from guidegen.checks.failure import StepFailed
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Plan, Step
 from guidegen.plan.script import save_file
-from guidegen.run.failure import StepFailed
-from guidegen.run.log import Log
 from guidegen.run.perform import Performer
-from guidegen.run.shell import TimedOut
-from guidegen.run.state import State
-from guidegen.run.work import RunFolder
+from guidegen.shell.output import Log
+from guidegen.shell.shell import State, TimedOut
+from guidegen.workspace.runs import RunFolder
 
 
 def clean_up(

@@ -11,7 +11,7 @@ from guidegen.evidence.record import Record
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan
-from guidegen.run.recording import make_record
+from guidegen.run.record import make_record
 from guidegen.run.runner import Outcome, Rules, run_part
 from guidegen.run.settings import Cancelled, Settings
 

@@ -4,11 +4,10 @@ import shlex
 import shutil
 from pathlib import Path
 
-from guidegen.host.fit import lacking
-from guidegen.host.model import Host
+from guidegen.host.model import Host, lacking
 from guidegen.recipe.checks import Needs
-from guidegen.recipe.units import format_size
-from guidegen.run.shell import Shell
+from guidegen.recipe.fields import format_size
+from guidegen.shell.shell import Shell
 
 
 class Lacking(Exception):

@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+from guidegen.checks.failure import StepFailed
 from guidegen.evidence.record import WheelSource
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step, digest
-from guidegen.run.contents import content_digest
 from guidegen.run.environment import deciding, step_text
-from guidegen.run.failure import StepFailed
-from guidegen.run.shell import Shell
-from guidegen.run.work import RUN_NAME
+from guidegen.shell.shell import Shell
+from guidegen.workspace.files import content_digest
+from guidegen.workspace.runs import RUN_NAME
 
 
 class Keys:

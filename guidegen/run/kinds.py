@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 
+from guidegen.checks.failure import StepFailed
+from guidegen.checks.transcript import missing_line
 from guidegen.plan.model import Exchange, Step
 from guidegen.plan.script import relaxes
-from guidegen.run.failure import StepFailed
-from guidegen.run.log import Output
-from guidegen.run.shell import Ending
-from guidegen.run.shown import missing_line
+from guidegen.shell.output import Output
+from guidegen.shell.shell import Ending
 
 Run = Callable[[Step], tuple[Output, Ending]]
 """Runs a step's `commands`, and raises `StepFailed` if they fail."""
@@ -48,7 +48,7 @@ def _lines(commands: str) -> Iterator[str]:
     """Cut after `a && b`, whose failure `set -e` lets pass, and between `server &` and its client."""
     lines, start = commands.split("\n"), 0
     if len(lines) > 1 and "&" in commands and "$?" not in commands and not relaxes(commands):
-        from guidegen.plan import bash  # tree-sitter is slow to import
+        from guidegen.bash import parse as bash  # tree-sitter is slow to import
 
         root = bash.parse(commands)
         nodes = root.children if root and root.end_point.row == len(lines) else []

@@ -12,15 +12,14 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from guidegen.bash.scan import bare
+from guidegen.checks.failure import StepFailed
 from guidegen.plan.model import Plan, Step
-from guidegen.recipe.commands import bare
-from guidegen.run.failure import StepFailed
-from guidegen.run.family import children, is_alive
-from guidegen.run.jobs import Job
 from guidegen.run.kinds import Run
-from guidegen.run.log import Output
 from guidegen.run.ready import expanded, is_ready
-from guidegen.run.shell import Ending, Shell
+from guidegen.shell.output import Output
+from guidegen.shell.processes import Job, children, is_alive
+from guidegen.shell.shell import Ending, Shell
 
 # A job that was stopped, or cut short by `| head`, has not failed for a reader. After one, the trap does the
 # work of `set -e` for the rest of the step.

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from guidegen.errors import BadInput
-from guidegen.plan.lock import LOCK_NAME
 from guidegen.plan.model import File, Part, Plan
+from guidegen.plan.packages import LOCK_NAME
 
 
 def unlocked(plans: Sequence[Plan]) -> Mapping[Path, Plan]:

@@ -7,20 +7,20 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from guidegen.checks import expect
+from guidegen.checks.answers import stamps
+from guidegen.checks.expect import excerpt_and_notices
+from guidegen.checks.failure import StepFailed, ended_with
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Plan, Step
 from guidegen.plan.script import relaxes
-from guidegen.plan.serving import pid_variable
+from guidegen.plan.wrappers import pid_variable
 from guidegen.recipe.checks import Expect
-from guidegen.recipe.units import format_duration
-from guidegen.run import expect
-from guidegen.run.answers import stamps
-from guidegen.run.excerpt import excerpt_and_notices
-from guidegen.run.failure import StepFailed, ended_with
+from guidegen.recipe.fields import format_duration
 from guidegen.run.kinds import Run, run_pieces
-from guidegen.run.log import Log, Output
 from guidegen.run.servers import Servers
-from guidegen.run.shell import Ending, Shell, TimedOut
+from guidegen.shell.output import Log, Output
+from guidegen.shell.shell import Ending, Shell, TimedOut
 
 _CHORE_SECONDS = 60
 _OPENING_SECONDS = 30 * 60  # it may install pip

@@ -5,8 +5,8 @@ import socket
 import subprocess
 
 from guidegen.recipe.checks import Ready
-from guidegen.run.log import Output
-from guidegen.run.shell import Shell
+from guidegen.shell.output import Output
+from guidegen.shell.shell import Shell
 
 _SEARCHED_BYTES = 1_000_000
 

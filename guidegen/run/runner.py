@@ -10,23 +10,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from guidegen.checks.failure import StepFailed, findings_for
 from guidegen.evidence.record import Borrowed, StepResult, WheelSource
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step
 from guidegen.run.cleanup import clean_up
 from guidegen.run.environment import RunEnvironment
-from guidegen.run.failure import StepFailed, findings_for
 from guidegen.run.gate import Lacking
 from guidegen.run.keys import Keys
-from guidegen.run.leases import lease_port
-from guidegen.run.log import Log
-from guidegen.run.secrets import Redactor
 from guidegen.run.settings import Cancelled, Settings
-from guidegen.run.shell import TimedOut
 from guidegen.run.steps import StepRunner
-from guidegen.run.versions import installed_versions
-from guidegen.run.work import RUN_VARIABLE, RunFolder, new_run
+from guidegen.shell.output import Log
+from guidegen.shell.secrets import Redactor
+from guidegen.shell.shell import TimedOut
+from guidegen.workspace.leases import lease_port
+from guidegen.workspace.pip import installed_versions
+from guidegen.workspace.runs import RUN_VARIABLE, RunFolder, new_run
 
 if TYPE_CHECKING:
     from guidegen.findings.rules import Rule
@@ -94,7 +94,7 @@ def _run(
         log = held.enter_context(closing(Log(run.log, (inherited.get(name, "") for name in plan.secrets))))
         log.append(os.fsencode(f"# {plan.name}\n"))
         if plan.checkout and not part.steps[0].carry:
-            from guidegen.run.checkout import copy_checkout
+            from guidegen.workspace.checkout import copy_checkout
 
             copy_checkout(plan.checkout, run.plan)
         keys = Keys(plan, part, host, environment.wheel_source, variables)

@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+from guidegen.checks.failure import StepFailed
 from guidegen.plan.model import Step
-from guidegen.run.failure import StepFailed
-from guidegen.run.family import is_alive
-from guidegen.run.leases import lease_fixed_port
-from guidegen.run.log import Output
-from guidegen.run.shell import Shell
+from guidegen.shell.output import Output
+from guidegen.shell.processes import is_alive
+from guidegen.shell.shell import Shell
+from guidegen.workspace.leases import lease_fixed_port
 
 # Two plans that each hold a port that the other wants must not wait for ever.
 _PORT_WAIT = 30 * 60

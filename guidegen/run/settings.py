@@ -9,7 +9,7 @@ from pathlib import Path
 
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Plan, Step
-from guidegen.recipe.units import DEFAULT_MAX_DOWNLOAD, parse_size
+from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 
 Progress = Callable[[Plan, Step, StepResult | None], None]
 """Called with no result as a step starts, and with its result as it ends."""

@@ -8,24 +8,22 @@ from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from functools import reduce
 
+from guidegen.checks.failure import StepFailed
 from guidegen.evidence.record import StepResult
-from guidegen.host.fit import lacking, suitable_gpus, visibility
-from guidegen.host.model import Host
+from guidegen.host.model import Host, lacking, suitable_gpus, visibility
 from guidegen.plan.model import Part, Plan, Step, digest
 from guidegen.plan.script import save_file
 from guidegen.recipe.checks import Needs
 from guidegen.run import gate
-from guidegen.run.contents import signature
-from guidegen.run.failure import StepFailed
-from guidegen.run.folder import Folder
 from guidegen.run.keys import Keys
-from guidegen.run.leases import lease_gpus
-from guidegen.run.log import Log, Output
-from guidegen.run.meters import Meters
 from guidegen.run.perform import Performer
-from guidegen.run.reuse import Entry, Results
 from guidegen.run.settings import Cancelled, Settings
-from guidegen.run.work import RunFolder
+from guidegen.shell.meters import Meters
+from guidegen.shell.output import Log, Output
+from guidegen.workspace.cache import Entry, Results
+from guidegen.workspace.files import Folder, signature
+from guidegen.workspace.leases import lease_gpus
+from guidegen.workspace.runs import RunFolder
 
 _STRAGGLER_SECONDS = 1
 
@@ -105,7 +103,7 @@ class StepRunner:
         return made.model_copy(update={"status": "rehearsed" if step.replaced else "reused", **changes})
 
     def _make(self, step: Step, key: str) -> StepResult:
-        from guidegen.run import seed
+        from guidegen.workspace import seed
 
         before, earlier = self._folder.stamps(), self.shell.processes()
         family = seed.family(step, self._keys.setting)
@@ -130,7 +128,7 @@ class StepRunner:
 
     def _seeded(self, step: Step, family: str) -> tuple[Entry, StepResult] | None:
         """A candidate's install on top of an earlier one, unless that could give another result."""
-        from guidegen.run import seed
+        from guidegen.workspace import seed
 
         new = self._folder.path / step.outputs[0]
         if not (family and self._plan.candidate.pins) or self._settings.fresh or os.path.lexists(new):

@@ -10,16 +10,14 @@ from guidegen.errors import BadInput, Fault
 from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.host.model import Host
 from guidegen.host.probe import probe
-from guidegen.plan.catalog import Catalog, load_catalog
-from guidegen.plan.doubts import doubtful_pins
+from guidegen.lint.recipe import doubtful_pins, review
+from guidegen.plan.catalog import Catalog, Request, load_catalog
 from guidegen.plan.model import Plan
-from guidegen.plan.request import Request
-from guidegen.plan.review import review
 from guidegen.project import Project
-from guidegen.recipe.units import DEFAULT_MAX_DOWNLOAD, parse_size
+from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 from guidegen.run.settings import Progress, Settings
 from guidegen.run.verify import Verified, verify_plans
-from guidegen.run.wheels import candidate_of
+from guidegen.workspace.pip import candidate_of
 
 
 def make_folders(*folders: Path) -> None:

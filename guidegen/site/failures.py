@@ -10,8 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from guidegen.findings import block, hits, lines, quote, tally, text
-from guidegen.findings.phrases import Phrase, squeeze
-from guidegen.findings.rules import Rule
+from guidegen.findings.rules import Phrase, Rule, squeeze
 from guidegen.recipe.fields import STAGES
 from guidegen.site.layout import STATIC
 

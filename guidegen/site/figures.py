@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from guidegen.evidence.record import Record, StepResult
 from guidegen.plan.model import Step
-from guidegen.recipe.units import format_duration, format_size
+from guidegen.recipe.fields import format_duration, format_size
 from guidegen.site import wording
 from guidegen.site.entry import Entry
 

@@ -1,10 +1,12 @@
-"""Where the guide goes, as the owner of a site or as its guest, and which settings that site still lacks."""
+"""Where the guide goes, as the owner of a site or its guest: navigation, assets and settings."""
 
+import html
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -13,8 +15,41 @@ import yaml
 
 from guidegen.errors import BadInput, Fault, Place
 from guidegen.project import Project
-from guidegen.site.navigation import SETTINGS
+from guidegen.site.output import MARK
 from guidegen.site.settings import load_site
+
+SETTINGS = "docs/.mkdocs.yml"
+"""From the project's root. MkDocs leaves a file whose name starts with a dot out of the site."""
+
+Titles = Mapping[str, str]
+"""The titles of pages, by their paths under `docs/`."""
+
+
+def title_text(title: str) -> str:
+    """The theme puts a title into the page as it is. This one can also stand between YAML's double quotes."""
+    printable = "".join(filter(str.isprintable, " ".join(title.split())))
+    return html.escape(printable, quote=False).replace('"', "&quot;").replace("\\", "&#92;")
+
+
+def _items(titles: Titles) -> list[Any]:
+    return [{title_text(title): path} for path, title in titles.items()]
+
+
+def navigation(
+    top: Titles, groups: Mapping[str, Titles], sections: Mapping[str, Sequence[str]], loose: Sequence[str]
+) -> str:
+    """`loose` are the pages that name themselves, to be shared out among the project's `sections`."""
+    nav = _items(top) + [{name: _items(titles)} for name, titles in groups.items() if titles]
+    left = sorted(loose)
+    for name, patterns in [*sections.items(), ("More", ["*"])]:
+        taken = list(
+            dict.fromkeys(page for pattern in patterns for page in left if fnmatchcase(page, pattern))
+        )
+        left = [page for page in left if page not in taken]
+        if taken:
+            nav.append({title_text(name): taken})
+    return yaml.safe_dump({"nav": nav}, allow_unicode=True, width=1000)
+
 
 STATIC = resources.files("guidegen.site") / "static"
 SETTINGS_NAME = Path(SETTINGS).name
@@ -169,3 +204,16 @@ def find_layout(project: Project) -> Layout:
         message = f"with this docs_dir, write `INHERIT: {expected}`; or remove it, to keep your theme"
         raise BadInput(Fault(message, Place(str(config))))
     return owner if ours else Layout(root, config, settings, False, load_site(project.shared).folder + "/")
+
+
+def _joined(*names: str) -> str:
+    return "\n".join([f"/* {MARK}. */", *((STATIC / name).read_text(encoding="utf-8") for name in names)])
+
+
+def assets(layout: Layout) -> Iterator[tuple[str, bytes]]:
+    styles = _joined("guide.css", "failures.css", *(["theme.css"] if layout.owns_config else []))
+    if not layout.material:  # other themes have no such class, and a rem of 16 pixels where Material's has 20
+        styles = re.sub(r"[\d.]+(?=rem\b)", lambda size: f"{float(size[0]) * 1.25:g}", styles)
+        styles = styles.replace(".md-typeset ", "html body ")
+    yield "assets/guide.css", styles.encode()
+    yield "assets/guide.js", _joined("guide.js", "picker.js").encode()

@@ -1,8 +1,10 @@
-"""Every file of the guide, as bytes. The clock and the host are never read, so they are the same anywhere."""
+"""Every file of the guide, and rendering them into the site. The clock and the host are never read."""
 
 import base64
+import os
 import posixpath
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +16,10 @@ from guidegen.evidence.status import Result
 from guidegen.plan.script import script
 from guidegen.project import Project
 from guidegen.recipe.schema import SharedOption, SharedSteps, json_schema
-from guidegen.site import failures, hardware, navigation, reference, releases, tables, wording
-from guidegen.site.assets import assets
-from guidegen.site.downloads import downloads_of
-from guidegen.site.guide import Chapter, Guide, file_name, load_guide
-from guidegen.site.layout import SETTINGS_NAME, STATIC, Layout
+from guidegen.site import failures, hardware, reference, releases, tables, wording
+from guidegen.site.guide import Chapter, Guide, downloads_of, file_name, load_guide
+from guidegen.site.layout import SETTINGS_NAME, STATIC, Layout, assets, find_layout, navigation
+from guidegen.site.output import compare, survey
 from guidegen.site.settings import Site
 from guidegen.site.templating import Writer
 
@@ -119,7 +120,7 @@ def _files(
         others = top | groups["Reference"] | groups["Evidence"]
         yield writer.page("index.md", "home", title=titles["home"], own=texts["home"], pages=others)
     if layout.owns_config:
-        nav = navigation.navigation({"index.md": "Home", **top}, groups, guide.site.sections, loose)
+        nav = navigation({"index.md": "Home", **top}, groups, guide.site.sections, loose)
         yield SETTINGS_NAME, (STATIC / "settings.yml").read_bytes() + nav.encode()
     yield from assets(layout)
     if guide.rules or layout.owns_config:
@@ -138,3 +139,44 @@ def render(
         if files.setdefault(path, data) is not data:
             raise BadInput(f"two recipes or plans would both be written to {path}; rename one")
     return files
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """What `render` did, or with `check` would do. Paths start from the project's root."""
+
+    folder: str
+    written: tuple[str, ...]
+    unchanged: int
+    removed: tuple[str, ...]
+    problems: tuple[str, ...]
+    """With `check`: each file that is missing, out of date, orphaned or in the way."""
+    advice: str
+    """The settings that the site lacks. Until it has them, the pages come out wrong."""
+    started: bool
+    """Whether `mkdocs.yml` was written, for a project that had no site."""
+
+
+def publish(project: Project, *, check: bool = False, evidence: Path | None = None) -> Rendered:
+    if project.recipes.parent != project.root:
+        raise BadInput(f"there is no folder recipes/ in {project.root}; run this in a project that has one")
+    layout = find_layout(project)
+    folder = survey(layout.folder)
+    files = render(project, folder.pages, layout, evidence)
+    update = compare(folder, files)
+    top = os.path.relpath(layout.folder, project.root) + "/"
+    found = {name: "out of date" if (layout.folder / name).exists() else "missing" for name in update.writes}
+    found |= dict.fromkeys(update.in_the_way, "not generated, but in the place of a generated file")
+    found |= dict.fromkeys(update.orphans, "orphaned")
+    if not check:
+        update.apply()
+    written = sorted(update.writes.keys() & files.keys())
+    return Rendered(
+        top,
+        tuple(top + name for name in written),
+        len(files) - len(written),
+        tuple(top + name for name in update.orphans),
+        tuple(f"{top}{name}: {problem}" for name, problem in sorted(found.items()) if check),
+        layout.advice(files),
+        started=not check and bool(layout.start()),
+    )

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from guidegen.recipe.fields import format_size
 from guidegen.recipe.schema import Value
-from guidegen.recipe.units import format_size
 from guidegen.site.guide import Chapter, Entry, Guide
 from guidegen.site.releases import by_version
 from guidegen.site.verdicts import VERDICTS, Verdict

@@ -16,12 +16,10 @@ from markupsafe import Markup
 
 from guidegen import markup
 from guidegen.plan.model import Step
-from guidegen.recipe.fields import STAGES
+from guidegen.recipe.fields import STAGES, format_duration, format_size
 from guidegen.recipe.session import read_session
-from guidegen.recipe.units import format_duration, format_size
-from guidegen.site import entry, figures, hardware, navigation, picker, tables, trends, verdicts, wording
-from guidegen.site.downloads import Saves
-from guidegen.site.guide import Guide
+from guidegen.site import entry, figures, hardware, layout, releases, tables, verdicts, wording
+from guidegen.site.guide import Guide, Saves
 from guidegen.site.layout import Layout
 from guidegen.site.output import MARK
 from guidegen.site.prose import prose, summary
@@ -64,7 +62,7 @@ def _templates() -> Environment:
     )
     environment.filters.update(
         text=markup.text,
-        title_text=lambda title: Markup(navigation.title_text(title)),
+        title_text=lambda title: Markup(layout.title_text(title)),
         line=markup.line,
         span=markup.span,
         block=markup.block,
@@ -83,9 +81,14 @@ def _templates() -> Environment:
         for_readers=wording.for_readers,
         stopped_at=entry.stopped_at,
     )
-    environment.globals.update(mark=Markup(MARK), stages=STAGES, trends=trends, by_version=by_version)
+    environment.globals.update(mark=Markup(MARK), stages=STAGES, releases_of=releases, by_version=by_version)
     environment.globals.update(
-        figures=figures, hardware=hardware, picking=picker, tables=tables, verdicts=verdicts, wording=wording
+        figures=figures,
+        hardware=hardware,
+        picking=hardware,
+        tables=tables,
+        verdicts=verdicts,
+        wording=wording,
     )
     return environment
 

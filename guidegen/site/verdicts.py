@@ -6,7 +6,7 @@ from guidegen.evidence.audits import AuditResult
 from guidegen.evidence.record import Record, StepResult
 from guidegen.evidence.status import Result
 from guidegen.plan.model import Plan
-from guidegen.recipe.units import format_duration
+from guidegen.recipe.fields import format_duration
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from guidegen.markup import span
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs, TextChecks
-from guidegen.recipe.units import format_duration, format_size
+from guidegen.recipe.fields import format_duration, format_size
 from guidegen.site.failures import pieces
 
 # The runner tells whoever runs it what to change. A reader only needs to know what the test machine lacked.

@@ -12,15 +12,23 @@ from guidegen.evidence.judge import Evidence
 from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep
 from guidegen.plan.model import Plan
-from guidegen.recipe.units import format_size
+from guidegen.recipe.fields import format_size
 from guidegen.run.settings import Settings
 from guidegen.run.verify import Verified
-from guidegen.run.work import hold
-from guidegen.slurm import client
-from guidegen.slurm.client import JobState, SlurmError, Unmeetable
-from guidegen.slurm.job import JobFolder, ended_in_order, result_of_job
-from guidegen.slurm.request import demand, job_script, requests
-from guidegen.slurm.site import Site
+from guidegen.slurm.job import (
+    JobFolder,
+    JobState,
+    SlurmError,
+    Unmeetable,
+    cancel,
+    ended_in_order,
+    job_states,
+    require_slurm,
+    result_of_job,
+    submit,
+)
+from guidegen.slurm.request import Site, demand, job_script, requests
+from guidegen.workspace.runs import hold
 
 # All in seconds.
 _LONGEST_PAUSE = 15  # every squeue is a call to a controller that the whole site shares
@@ -38,7 +46,7 @@ def verify_on_cluster(
     done: Callable[[Verified], None] = lambda verified: None,
 ) -> list[Verified]:
     """`recipes` gives each recipe's file. After a cancel, only the plans that finished are returned."""
-    client.require_slurm()
+    require_slurm()
     if settings.rehearse:
         plans = [plan.rehearsal for plan in plans if plan.rehearsal]
     known = Evidence.read(evidence)
@@ -94,7 +102,7 @@ class _Run:
         for request in requests(needs, self.site):
             self.may_have_jobs = True
             try:
-                job = client.submit(folder.script, request, name=self.name, comment=plan.name, log=folder.log)
+                job = submit(folder.script, request, name=self.name, comment=plan.name, log=folder.log)
             except Unmeetable as error:
                 refusals.append(f"Slurm refused {' '.join(request) or 'the job'}: {error}")
             except SlurmError as error:
@@ -111,7 +119,7 @@ class _Run:
         while self.active and not self._cancelled_within(pause):
             pause = min(pause * 1.2, _LONGEST_PAUSE)
             try:
-                self._look(client.job_states(self.name))
+                self._look(job_states(self.name))
                 heard = time.monotonic()
             except SlurmError as error:
                 self.say(f"Slurm does not answer: {error}")
@@ -124,8 +132,8 @@ class _Run:
         if not self.may_have_jobs:
             return
         try:
-            client.cancel(self.name)
-            states = client.job_states(self.name) if self.active else {}
+            cancel(self.name)
+            states = job_states(self.name) if self.active else {}
         except SlurmError as error:
             self.say(f"Jobs may be left ({error}). To end them: scancel --name={self.name}")
             return
@@ -146,7 +154,7 @@ class _Run:
             self._note(job, watched, state)
             unchanged_for = time.monotonic() - watched.since
             if state and state.will_never_start(unchanged_for):
-                client.cancel(self.name, job)
+                cancel(self.name, job)
                 del self.active[job]
                 self._finish(Result(watched.plan, "skipped", f"Slurm will never start it: {state.reason}"))
             elif state is None or state.has_ended:

@@ -1,26 +1,189 @@
 """Run one plan with versions of one package, until the first that fails is known."""
 
+import contextlib
+import importlib.util
+import re
+import shlex
 import shutil
-from collections.abc import Callable
+import string
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
+from packaging.version import Version
 from pydantic import ValidationError
 
+from guidegen.bash.parse import nodes, words
 from guidegen.errors import BadInput
 from guidegen.evidence.history import failed_at
+from guidegen.evidence.outcome import judge, named
+from guidegen.evidence.record import Stored
 from guidegen.evidence.store import write_atomically
-from guidegen.evidence.verdict import judge, named
+from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, digest
-from guidegen.plan.version import parse_version
+from guidegen.plan.packages import parse_version
 from guidegen.recipe.document import Model
 from guidegen.run.execute import Run, execute, record
 from guidegen.run.settings import Settings
-from guidegen.run.wheels import wheel_source
 from guidegen.triage.facts import Package, filled, load_facts
-from guidegen.triage.offered import versions_between
-from guidegen.triage.search import Bisection, Trial, search
+from guidegen.workspace.pip import pip_settings, wheel_source
+
+
+class Trial(Stored):
+    """One run of the plan with one version."""
+
+    version: str
+    status: Literal["passed", "partial", "failed", "skipped"]
+    """`partial` held as far as this host can go. `skipped` says nothing of the version."""
+    reason: str = ""
+    step: str = ""
+    """The one that failed."""
+    held: int = 0
+    """How many steps did."""
+    findings: tuple[Finding, ...] = ()
+    commit: str = ""
+    log: str = ""
+
+    @property
+    def failure(self) -> str:
+        kind = self.findings[0].kind if self.findings else "no finding"
+        return f"{kind} in {self.step}"
+
+
+class Bisection(Stored):
+    package: str
+    versions: tuple[str, ...]
+    """All that pip offers, from the good end to the bad one."""
+    tried: tuple[Trial, ...]
+    last_good: str | None = None
+    first_bad: str | None = None
+    reason: str = ""
+    """Why there is no answer."""
+    untested: tuple[str, ...] = ()
+    """Versions between the two that could not be tried, so that the first bad one may be among them."""
+    findings: tuple[Finding, ...] = ()
+    """Those of `first_bad`."""
+    notes: tuple[str, ...] = ()
+    changes: str = ""
+    """The address of what changed between the two."""
+
+    def trial(self, version: str | None) -> Trial:
+        return next(trial for trial in self.tried if trial.version == version)
+
+
+def search(package: str, versions: Sequence[str], attempt: Callable[[str, int], Trial]) -> Bisection:
+    """`attempt` is given a version, and about how many more runs there will be."""
+    tried: dict[int, Trial] = {}
+    low, high = 0, len(versions) - 1
+
+    def outcome(**keys: object) -> Bisection:
+        known = {"package": package, "versions": versions, "tried": list(tried.values())}
+        return Bisection.model_validate(known | keys)
+
+    for end, name, wanted in ((low, "good", ("passed", "partial")), (high, "bad", ("failed",))):
+        tried[end] = trial = attempt(versions[end], (high - 1).bit_length() + (end == low))
+        if trial.status not in wanted:
+            verb = {"failed": "fails", "skipped": "can't be tried"}.get(trial.status, "does not fail")
+            reason = ": ".join(filter(None, [f"the {name} version, {trial.version}, {verb}", trial.reason]))
+            return outcome(reason=reason, findings=trial.findings)
+    while left := [index for index in range(low + 1, high) if index not in tried]:
+        middle = min(left, key=lambda index: abs(2 * index - low - high))
+        trial = attempt(versions[middle], len(left).bit_length() - 1)
+        if trial.status == "partial" and trial.held < tried[0].held:  # it stopped short of what may fail
+            trial = trial.model_copy(update={"status": "skipped"})
+        tried[middle] = trial
+        if trial.status == "failed":
+            high = middle
+        elif trial.status != "skipped":
+            low = middle
+    return outcome(
+        last_good=versions[low],
+        first_bad=versions[high],
+        untested=versions[low + 1 : high],
+        findings=tried[high].findings,
+        notes=list(_changes_of_kind([tried[index] for index in sorted(tried)])),
+    )
+
+
+def _changes_of_kind(trials: Sequence[Trial]) -> Iterator[str]:
+    failed = [trial for trial in trials if trial.status == "failed"]
+    for before, after in pairwise(failed):
+        if before.failure != after.failure:
+            yield (
+                f"The failure changes kind: {before.version} has {before.failure}, and {after.version} has "
+                f"{after.failure}. That may be a second break."
+            )
+
+
+_SWITCHES = ("--no-index", "--pre")
+_PLACES = ("-f", "--find-links", "-i", "--index-url", "--extra-index-url")
+
+
+def _source_flags(plan: Plan, environment: Mapping[str, str]) -> Iterator[str]:
+    """Those with which the plan's own `pip install` says where to look."""
+    calls = (
+        words(node)
+        for step in plan.steps
+        if "pip" in step.commands
+        for node in nodes(step.commands, "command")
+    )
+    for call in (call for call in calls if "install" in call):
+        with contextlib.suppress(ValueError):  # quoting that only bash can undo
+            arguments = shlex.split(string.Template(" ".join(call)).safe_substitute(environment))
+            for before, word in zip(["", *arguments], arguments, strict=False):
+                if word in _SWITCHES or word.partition("=")[0] in _PLACES or before in _PLACES:
+                    yield word
+
+
+def _listed(package: str, flags: list[str], environment: Mapping[str, str]) -> list[str]:
+    # An environment made by uv or pipx has no pip of its own.
+    python = sys.executable if importlib.util.find_spec("pip") else "python3"
+    # `pip index` would pass over the [install] section of pip's configuration.
+    settings = {
+        f"PIP_{key.upper().replace('-', '_')}": value for key, value in pip_settings(environment).items()
+    }
+    asked = subprocess.run(
+        [python, "-m", "pip", "index", "versions", *flags, "--", package],
+        env={**environment, **settings, "PIP_QUIET": "0"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    if not (listed := re.search(r"(?m)^Available versions: (.+)", asked.stdout)):
+        said = asked.stderr.strip().rpartition("\n")[2]
+        raise BadInput(f"--package: pip offers no version of '{package}': {said}")
+    return listed[1].split(", ")
+
+
+def versions_between(
+    package: str, good: str, bad: str, plan: Plan, environment: Mapping[str, str]
+) -> list[str]:
+    """From `good` to `bad`, which may be the older one. Pre-releases count if an end is one."""
+    ends = Version(good), Version(bad)
+    flags = [
+        *_source_flags(plan, environment),
+        *(["--pre"] if any(end.is_prerelease for end in ends) else []),
+    ]
+    listed = filter(None, map(parse_version, _listed(package, flags, environment)))
+    # pip takes `2.0+cpu` for the pin `2.0`.
+    offered = sorted({v if any(end.local for end in ends) else Version(v.public) for v in listed})
+    for flag, end in zip(("--good", "--bad"), ends, strict=True):
+        if end not in offered:
+            nearest = sorted(
+                sorted(offered, key=lambda v: abs(offered.index(v) - sum(o < end for o in offered)))[:12]
+            )
+            raise BadInput(
+                f"{flag}: pip does not offer {package} {end}; it has {', '.join(map(str, nearest))}"
+            )
+    between = [str(version) for version in offered if min(ends) <= version <= max(ends)]
+    return between if ends[0] < ends[1] else between[::-1]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from guidegen.plan.pins import package_name
+from guidegen.plan.packages import package_name
 from guidegen.project import yaml_file
 from guidegen.recipe.document import load_document
 from guidegen.recipe.fields import Format, Link, Many, Scalar, Strict

@@ -9,10 +9,9 @@ from guidegen.evidence.history import FAILING, failed_at
 from guidegen.evidence.judge import Evidence
 from guidegen.evidence.record import Record
 from guidegen.findings.model import Finding
+from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan, Step
-from guidegen.plan.request import Request
-from guidegen.triage.bisect import answers
-from guidegen.triage.search import Bisection
+from guidegen.triage.bisect import Bisection, answers
 
 
 @dataclass(frozen=True)

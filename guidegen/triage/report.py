@@ -2,30 +2,102 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from importlib import resources
 from pathlib import Path
 
+import jinja2
+
+from guidegen.checklist.markdown import address, code, fenced, text
+from guidegen.checks.failure import ADVICE
 from guidegen.errors import BadInput
 from guidegen.evidence.judge import Evidence
+from guidegen.evidence.outcome import named
+from guidegen.evidence.record import Record
 from guidegen.evidence.scrub import Scrubber
 from guidegen.findings.rules import rules_for
 from guidegen.host.model import Host
-from guidegen.plan.pins import package_name
+from guidegen.plan.packages import package_name
+from guidegen.recipe.fields import format_size
 from guidegen.run.environment import RunEnvironment
 from guidegen.run.execute import Run, execute
-from guidegen.run.failure import ADVICE
-from guidegen.run.leases import lease_port
-from guidegen.run.recording import scrubber_for
+from guidegen.run.record import scrubber_for
 from guidegen.run.settings import Settings
-from guidegen.run.work import end_processes, new_run
 from guidegen.triage import reproducer
-from guidegen.triage.bench import Bench, Ran, signature
-from guidegen.triage.facts import load_facts
+from guidegen.triage.bisect import Bisection
+from guidegen.triage.facts import Facts, load_facts
 from guidegen.triage.failure import Failure, bisections, last_worked
-from guidegen.triage.page import Attempt, page
+from guidegen.triage.replay import Bench, Ran, signature
 from guidegen.triage.shrink import Case, Shrinking, calls_in, noting_calls
+from guidegen.workspace.leases import lease_port
+from guidegen.workspace.runs import end_processes, new_run
+
+_LINES, _WIDTH = 25, 400
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A `reproduce.sh`, and what came of running it."""
+
+    case: Case | None
+    """None if it is the plan's own script."""
+    sizes: Mapping[str, int]
+    """Of the files beside it."""
+    commands: str
+    """Those of the step that failed, fit to send."""
+    variables: tuple[str, ...]
+    """Those that stand for local paths."""
+    why_not: str = ""
+    """Why it does not reproduce the failure."""
+    output: str = ""
+
+
+def page(
+    failure: Failure,
+    attempt: Attempt,
+    facts: Facts,
+    commits: Mapping[str, str],
+    worked: Record | None,
+    bisections: Sequence[Bisection],
+    scrub: Scrubber,
+) -> str:
+    record = failure.record
+    versions = record.pins | record.versions
+    blamed = [
+        *(found.package for found in bisections),
+        *(attempt.case.shrinker.packages if attempt.case else ()),
+    ]
+    before = worked.pins | worked.versions if worked else {}
+
+    def excerpt(output: str) -> str:
+        return "\n".join(scrub(line)[:_WIDTH] for line in output.strip("\n").split("\n")[:_LINES])
+
+    environment = jinja2.Environment(trim_blocks=True, undefined=jinja2.StrictUndefined)
+    environment.filters |= {"text": text, "code": code, "fenced": fenced, "address": address}
+    environment.filters |= {"size": format_size, "excerpt": excerpt, "scrub": scrub}
+    source = resources.files(__package__).joinpath("report.md.jinja").read_text("utf-8")
+    written = environment.from_string(source).render(
+        failure=failure,
+        plan=failure.plan,
+        record=record,
+        step=named(failure.step),
+        ran=record.steps[failure.index],
+        signature=signature(failure.finding),
+        attempt=attempt,
+        versions=versions,
+        commits=commits,
+        needed=[
+            name for step in failure.plan.steps[: failure.index + 1] if step.needs for name in step.needs.env
+        ],
+        worked=worked,
+        changed=[(n, before[n], v) for n, v in versions.items() if before.get(n, v) != v],
+        bisections=bisections,
+        trackers=list(dict.fromkeys(filter(None, (facts.package(package_name(n)).issues for n in blamed)))),
+    )
+    return written.rstrip() + "\n"
+
 
 _SCRIPT = "reproduce.sh"
 

@@ -11,14 +11,14 @@ from importlib import resources
 from pathlib import Path
 
 from guidegen.evidence.record import Record
-from guidegen.plan import serving
-from guidegen.plan.kinds import here_document
+from guidegen.plan import wrappers
 from guidegen.plan.model import Part, Plan, Step
-from guidegen.plan.pins import package_name
+from guidegen.plan.packages import package_name
 from guidegen.plan.script import STRICT, script
-from guidegen.triage.bench import START
+from guidegen.plan.wrappers import here_document
 from guidegen.triage.facts import filled
 from guidegen.triage.failure import Failure
+from guidegen.triage.replay import START
 from guidegen.triage.shrink import Case
 
 WRONG_ANSWER = "Wrong answer: "
@@ -70,7 +70,7 @@ def of_plan(failure: Failure) -> str:
     commands = step.commands
     if step.ready and "timeout" not in kinds:  # a server that has failed to start may stay alive
         patience = min(step.timeout, 30 + 3 * failure.record.steps[failure.index].seconds)
-        commands = serving.start(step.id, step.source, step.ready, patience)
+        commands = wrappers.start(step.id, step.source, step.ready, patience)
     elif "timeout" in kinds:
         watch = f"(sleep {math.ceil(step.timeout)} && echo '{TOO_SLOW}' && pkill -P \"$step_shell\") &"
         commands = f'step_shell=$BASHPID\n{watch}\nwatch=$!\n{commands}\n\npkill -P "$watch"'

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from guidegen.bash.names import names_in
 from guidegen.findings.model import Finding
 from guidegen.plan.model import Step
-from guidegen.plan.names import names_in
-from guidegen.triage.bench import Bench
 from guidegen.triage.facts import Facts, Shrinker, filled
+from guidegen.triage.replay import Bench
 
 LARGEST_INPUT = 25_000_000
 """What an issue on GitHub takes as an attachment."""

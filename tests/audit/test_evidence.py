@@ -5,7 +5,7 @@ import json
 import pytest
 
 from guidegen.audit import answers
-from guidegen.audit.status import audits_of, read_audits
+from guidegen.evidence.judge import Evidence
 
 INSTALL = {
     "stage": "install",
@@ -20,7 +20,7 @@ def stored(lab):
 
 
 def current(lab):
-    return [result.status for result in audits_of(lab.plans(), read_audits(lab.root / "evidence")[0])]
+    return [known.audit.status for known in Evidence.read(lab.root / "evidence").statuses(lab.plans())]
 
 
 def test_an_install_and_its_answers_serve_every_plan_and_the_next_audit(lab, monkeypatch):

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from packaging.requirements import Requirement
 
-from guidegen.bundle.manifest import FarHost
+from guidegen.bundle.archive import FarHost
 from guidegen.bundle.wheels import download, write_own_wheel
 from guidegen.errors import BadInput
 

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from click.testing import CliRunner
 
-from guidegen.audit.record import FOLDER, Audit
 from guidegen.cli import main, options
+from guidegen.evidence.audits import FOLDER, Audit
 from guidegen.evidence.record import Record, Rehearsal, StepResult, WheelSource
 from guidegen.evidence.store import save
 from guidegen.host.model import Gpu, Host

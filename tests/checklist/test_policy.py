@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from guidegen.checklist.build import Sources, build_checklist
-from guidegen.checklist.demands import demand_on
 from guidegen.checklist.release import release_of
+from guidegen.checklist.requirements import demand_on
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project, shipped_recipes
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from guidegen.doctor.freeze import MOST_BYTES, read_freeze
+from guidegen.doctor.environment import MOST_BYTES, read_freeze
 from guidegen.doctor.packages import examine
 from guidegen.doctor.stack import stack_for
 from guidegen.errors import BadInput

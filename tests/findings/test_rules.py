@@ -4,8 +4,7 @@ import pytest
 
 from guidegen.errors import BadInput
 from guidegen.findings.explain import explain
-from guidegen.findings.phrases import Phrase
-from guidegen.findings.rules import load_rules, rules_for
+from guidegen.findings.rules import Phrase, load_rules, rules_for
 
 RULE = """\
   - kind: jam

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from guidegen.host.fit import visibility
+from guidegen.host.model import visibility
 
 
 def indexes(host):

@@ -1,6 +1,6 @@
 import pytest
 
-from guidegen.host.fit import lacking, runs_on
+from guidegen.host.model import lacking, runs_on
 from guidegen.recipe.checks import Needs
 
 

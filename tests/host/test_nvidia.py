@@ -1,7 +1,7 @@
 import pynvml
 import pytest
 
-from guidegen.host.fit import visibility
+from guidegen.host.model import visibility
 
 
 def test_a_gpu_has_product_architecture_memory_and_driver(machine, add_nvidia):

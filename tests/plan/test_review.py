@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidegen.plan.names import names_used
-from guidegen.plan.syntax import is_plain
+from guidegen.bash.names import names_used
+from guidegen.lint.syntax import is_plain
 
 # `broken` is no command, so each of these has a failure, and bash is asked whether it really is hidden.
 HIDDEN = [

@@ -8,13 +8,13 @@ import pexpect
 import psutil
 import pytest
 
-from guidegen.plan import serving
+from guidegen.plan import wrappers
 from guidegen.recipe.checks import Ready
-from guidegen.run.leases import lease_port
+from guidegen.workspace.leases import lease_port
 
 SERVE = "python3 -um http.server --bind 127.0.0.1 $PORT"
 HTTP = Ready(http="http://127.0.0.1:$PORT/", give_up="startup failed")
-STOP = serving.stop("server")
+STOP = wrappers.stop("server")
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def answers(port):
 
 @pytest.mark.parametrize("ready", [HTTP, Ready(port="$PORT"), Ready(log="Serving HTTP")])
 def test_a_second_start_is_refused_and_the_stop_still_works(paste, ready):
-    start = serving.start("server", SERVE, ready, 600)
+    start = wrappers.start("server", SERVE, ready, 600)
     assert paste(start)[0] == 0
     paste("first=$server_pid")
     status, said = paste(start)
@@ -64,7 +64,7 @@ def test_a_second_start_is_refused_and_the_stop_still_works(paste, ready):
     ],
 )
 def test_a_start_that_fails_gives_back_the_prompt_and_leaves_nothing(paste, tmp_path, command, seconds):
-    status, said = paste(serving.start("server", command, HTTP, seconds))
+    status, said = paste(wrappers.start("server", command, HTTP, seconds))
     assert status == 1
     assert said.index("the cause") < said.index("did not start")
     paste("wait")
@@ -74,7 +74,7 @@ def test_a_start_that_fails_gives_back_the_prompt_and_leaves_nothing(paste, tmp_
 
 def test_the_reader_s_variables_and_functions_stay(paste):
     paste("set -u; deadline=friday; SECONDS=5000; is_ready() { echo mine; }")
-    assert paste(serving.start("server", SERVE, HTTP, 600))[0] == paste(STOP)[0] == 0
+    assert paste(wrappers.start("server", SERVE, HTTP, 600))[0] == paste(STOP)[0] == 0
     assert "friday 1 mine" in paste("echo $deadline $((SECONDS >= 5000)) $(is_ready)")[1]
 
 
@@ -86,4 +86,4 @@ def test_stopping_a_server_that_is_not_running_is_harmless(paste):
 
 def test_a_ready_line_may_be_coloured(paste):
     command = r"printf '\033[1mis\033[0m up\r\n'; sleep 600"
-    assert paste(serving.start("server", command, Ready(log="is up$"), 5))[0] == paste(STOP)[0] == 0
+    assert paste(wrappers.start("server", command, Ready(log="is up$"), 5))[0] == paste(STOP)[0] == 0

@@ -3,8 +3,8 @@ import json
 import PIL.Image
 import pytest
 
-from guidegen.run import expect
-from guidegen.run.answers import degeneracy
+from guidegen.checks import expect
+from guidegen.checks.answers import degeneracy
 
 REPLY = """echo '{"replies": [{"text": "Paris is the capital.", "n": 3, "ok": true, "v": "3.10"}]}'"""
 

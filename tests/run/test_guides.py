@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 
-from guidegen.run.shown import missing_line
+from guidegen.checks.transcript import missing_line
 
 SERVER = "python3 -m http.server --bind 127.0.0.1 {}"
 CLIENT = "curl -fsS --noproxy '*' http://127.0.0.1:{}/page.txt"

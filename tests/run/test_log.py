@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guidegen.evidence.terminal import shown
-from guidegen.run.log import Log, Output
-from guidegen.run.secrets import Redactor
+from guidegen.shell.output import Log, Output
+from guidegen.shell.secrets import Redactor
+from guidegen.shell.terminal import shown
 
 SCREENS = {
     "\x1b[1;31merror:\x1b[m\x1b[K no\x1b(B": "error: no",

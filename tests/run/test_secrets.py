@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guidegen.run.secrets import Redactor
+from guidegen.shell.secrets import Redactor
 
 TOKEN = "hf_0123456789abcdef"
 ab = st.text("abc", max_size=6).map(str.encode)

@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from guidegen.run.leases import lease_port
 from guidegen.run.perform import Performer
+from guidegen.workspace.leases import lease_port
 
 SERVE = "python3 -um http.server --bind 127.0.0.1 ${PORT:-8000}"
 URL = "http://127.0.0.1:${PORT:-8000}/"

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from guidegen.plan.script import save_file, script
-from guidegen.run.shell import Shell
+from guidegen.shell.shell import Shell
 
 REPOSITORY = Path(__file__).parents[2]
 SMALL = "talk release=2.0 model=small target=cpu"

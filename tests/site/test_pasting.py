@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 import guidegen
-from guidegen.run.leases import lease_port
+from guidegen.workspace.leases import lease_port
 
 pytestmark = pytest.mark.browser
 ROOT = Path(__file__).parents[2]

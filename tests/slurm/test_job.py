@@ -6,8 +6,7 @@ from click.testing import CliRunner
 from guidegen.cli import main
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
-from guidegen.slurm.client import JobState, job_states
-from guidegen.slurm.job import JobFolder, result_of_job
+from guidegen.slurm.job import JobFolder, JobState, job_states, result_of_job
 
 
 @pytest.fixture

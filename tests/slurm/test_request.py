@@ -10,8 +10,7 @@ from guidegen.errors import BadInput
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
 from guidegen.recipe.checks import Needs
-from guidegen.slurm.request import demand, requests
-from guidegen.slurm.site import load_site
+from guidegen.slurm.request import demand, load_site, requests
 
 SETTINGS = """
 format: 1

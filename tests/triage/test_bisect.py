@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guidegen.triage.offered import versions_between
-from guidegen.triage.search import Trial, search
+from guidegen.triage.bisect import Trial, search, versions_between
 
 FACTS = """\
 format: 1

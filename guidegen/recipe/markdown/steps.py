@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from guidegen.bash import scan
 from guidegen.errors import BadInput, Fault, near_miss
-from guidegen.recipe import commands
 from guidegen.recipe.markdown import roles
 from guidegen.recipe.markdown.blocks import Block, Mark, Tab
 from guidegen.recipe.markdown.marks import Marked, Marks
@@ -99,7 +99,7 @@ class Drafter:
             return _shown(marked, f"it is {label}")
         if "\ufffd" in block.text and kind != "session":
             raise BadInput(Fault("this block is not text in UTF-8 or UTF-16", block.place))
-        if kind == "run" and not commands.bare(block.text).strip():
+        if kind == "run" and not scan.bare(block.text).strip():
             return _shown(marked, "it has only comments")
         own = {"file": name, "language": label, "content": block.text} if name else {kind: block.text}
         draft = Draft(marked, own | {key: value for key, value in keys.items() if key not in _DECIDING})
@@ -108,7 +108,7 @@ class Drafter:
     def _admitted(self, draft: Draft) -> Draft:
         marked, code = draft.marked, draft.code
         line = marked.block.place.line
-        assigned = {name for text, python in code if not python for name in commands.variables_set(text)}
+        assigned = {name for text, python in code if not python for name in scan.variables_set(text)}
         asked = "as" in marked.keys or "file" in marked.keys
         other = next((tab for tab in marked.block.tabs if tab is not self._chosen(tab.group)), None)
         if other and not asked:
@@ -118,7 +118,7 @@ class Drafter:
         if marked.block.aside and not asked:
             return _shown(marked, "it is in a note; mark it 'run' or 'skip'", gap=True)
         reason = "" if asked else next(self._obstacles(draft, code, assigned), "")
-        if not self._container and any(commands.enters_container(text) for text, _ in code if " -" in text):
+        if not self._container and any(scan.enters_container(text) for text, _ in code if " -" in text):
             self._container = line
         if reason:
             self._unset |= dict.fromkeys(assigned - {"PATH"}, line)
@@ -126,7 +126,7 @@ class Drafter:
         self._unset = {name: at for name, at in self._unset.items() if name not in assigned}
         if asked:
             self.allowed.update(
-                n for text, python in code for n in commands.guarded_programs(text, python=python)
+                n for text, python in code for n in scan.guarded_programs(text, python=python)
             )
         return draft
 
@@ -137,14 +137,14 @@ class Drafter:
         if path.is_absolute() or ".." in path.parts or str(path).startswith("~"):
             yield f"{path} is outside the folder of the run"
         for text, python in code:
-            for program in commands.guarded_programs(text, python=python):
+            for program in scan.guarded_programs(text, python=python):
                 if program not in self._permitted:
                     yield f"it runs {program}; mark it 'run' or 'skip'"
-            if word := commands.placeholder(text, python=python):
+            if word := scan.placeholder(text, python=python):
                 yield f"it has the placeholder {word}; give a value with the mark 'set'"
-            if not python and (clause := commands.obstacle(text)):
+            if not python and (clause := scan.obstacle(text)):
                 yield f"{clause}; mark it 'run' or 'skip'"
-            for name in sorted(self._unset and commands.variables_read(text) & self._unset.keys() - assigned):
+            for name in sorted(self._unset and scan.variables_read(text) & self._unset.keys() - assigned):
                 yield f"it reads {name}, which line {self._unset[name]} would have set"
 
     def _chosen(self, group: Sequence[Tab]) -> Tab:
@@ -160,8 +160,8 @@ class Drafter:
 
 def _programs(mark: Mark) -> list[str]:
     names = mark.text.replace(",", " ").split()
-    if unknown := next((name for name in names if name not in commands.GUARDED), None):
-        raise BadInput(Fault(f"'{unknown}' needs no leave{near_miss(unknown, commands.GUARDED)}", mark.place))
+    if unknown := next((name for name in names if name not in scan.GUARDED), None):
+        raise BadInput(Fault(f"'{unknown}' needs no leave{near_miss(unknown, scan.GUARDED)}", mark.place))
     return names
 
 

@@ -1,0 +1,1 @@
+"""Reading bash, running none of it."""

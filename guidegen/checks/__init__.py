@@ -1,0 +1,1 @@
+"""Judging what a step printed or wrote."""

@@ -1,0 +1,158 @@
+"""What one run says of its plan, taken alone."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any, Literal
+
+from guidegen.evidence.record import Record, RunStatus, StepResult
+from guidegen.findings.model import UNKNOWN, Finding
+from guidegen.host.model import Host, lacking
+from guidegen.plan.model import Candidate, Plan, Step
+from guidegen.plan.packages import ANY, parse_version
+from guidegen.recipe.checks import Needs
+
+Reach = Literal["none", "installed", "compiled", "passed"]
+
+_UNEXPLAINED = ("step-failed", "timeout", UNKNOWN)
+
+
+def judge(
+    plan: Plan, steps: Sequence[StepResult], findings: Sequence[Finding], hosts: Sequence[Host] = ()
+) -> tuple[RunStatus, str]:
+    """The status of one run, and the reason for anything short of a pass."""
+    pairs = list(zip(plan.steps, steps, strict=True))
+    if failed := [(step, ran) for step, ran in pairs if ran.status == "failed"]:
+        step, ran = failed[0]
+        if findings and _declared(plan, step, findings[0]):
+            return "known-failure", f"{named(step)} failed as declared: {findings[0].kind}"
+        return "failed", f"{named(step)} failed: {ran.reason}"
+    # A clean-up after the run had stopped is no progress, and neither is saving a file.
+    reached = [step for step, _ in takewhile(lambda pair: pair[1].held or not pair[0].runs, pairs)]
+    done = [step for step in reached if step.runs and step.kind != "file"]
+    short = f"{named(plan.steps[len(reached)])} {steps[len(reached)].reason}" if pairs[len(reached) :] else ""
+    left_out = (f"{named(step)} was not run: {step.reason}" for step in plan.steps if step.unverified)
+    short = short or "; ".join(left_out) or ("" if done else "nothing was run")
+    unplaced = None if plan.shape_twin else plan.unplaced
+    if not short and unplaced and hosts and (lack := lacking(unplaced, hosts[-1])):
+        short = f"the selection needs {lack}"
+    if (known := plan.known_failure) and _would_have_shown(plan, done, whole=not short):
+        return "failed", f"the known failure '{known.kind}' did not happen; remove it from the recipe"
+    if short:
+        return "partial" if done else "skipped", short
+    if plan.shape_twin:
+        return "partial", "a shape twin has blank weights, so it is compiled and never served"
+    return "passed", ""
+
+
+def named(step: Step) -> str:
+    return step.label if step.in_guide else f"step '{step.id}'"
+
+
+def _declared(plan: Plan, step: Step, finding: Finding) -> bool:
+    if not (known := plan.known_failure) or finding.kind != known.kind:
+        return False
+    if known.step:
+        return known.step == step.id
+    # Any step can fail so, and a broken install or download is never what was meant.
+    return known.kind not in _UNEXPLAINED or step.stage not in ("install", "download")
+
+
+def _would_have_shown(plan: Plan, done: Sequence[Step], *, whole: bool) -> bool:
+    own = plan.known_failure.step if plan.known_failure else None
+    if plan.rehearses:  # generated weights can't show that a wrong answer has been put right
+        return any(step.id == own and step.stage != "run" and not step.replaced for step in done)
+    return whole or any(step.id == own for step in done)
+
+
+def judged(
+    plan: Plan, steps: Sequence[StepResult], findings: Sequence[Finding], hosts: Sequence[Host]
+) -> dict[str, Any]:
+    """The fields of a new record that say how it was judged."""
+    failed = (plan.prefixes[index] for index, step in enumerate(steps) if step.status == "failed")
+    return {
+        "failed_prefix": next(failed, ""),
+        "status": judge(plan, steps, findings, hosts)[0],
+        "candidate": plan.candidate != Candidate(),
+        "declared": plan.known_failure.kind if plan.known_failure else "",
+    }
+
+
+def verdict_on(plan: Plan, record: Record) -> tuple[RunStatus, str]:
+    """As `judge`, but a record that contradicts itself or its pins is a failure."""
+    status, reason = judge(plan, record.steps, record.findings, record.hosts)
+    if any(step.status == "failed" for step in record.steps):
+        return status, reason
+    if why := _contradiction(plan, record, status):
+        return "failed", f"the record {record.id} contradicts itself: {why}"
+    if why := _other_version(plan, record):
+        return "failed", why
+    return status, reason
+
+
+def _contradiction(plan: Plan, record: Record, status: RunStatus) -> str:
+    """For a record in which no step failed."""
+    for step, ran in zip(plan.steps, record.steps, strict=True):
+        if step.runs and ran.held and ran.reason:
+            return f"{named(step)} {ran.status}, and gives the reason '{ran.reason}'"
+        if step.runs and (ran.status == "shown" or (ran.status == "rehearsed" and not plan.rehearses)):
+            return f"{named(step)} was only {ran.status}"
+    if record.findings:
+        return f"no step failed, and it has the finding {record.findings[0].kind}"
+    unexpected_pass = record.status == "failed" and (record.declared or plan.known_failure)
+    says_worse = record.status in ("failed", "known-failure") or (record.status, status) == (
+        "skipped",
+        "passed",
+    )
+    if says_worse and not unexpected_pass:
+        return f"it says {record.status}, and none of its steps does"
+    return ""
+
+
+def _other_version(plan: Plan, record: Record) -> str:
+    if any(ran.stage == "install" and not ran.held for ran in record.steps):
+        return ""  # the step that was left out may be the one that installs it
+    for name, pin in plan.pins.items():
+        installed, pinned = parse_version(record.versions.get(name, "")), parse_version(pin)
+        # pip takes `2.13.0+cpu` for the pin `2.13.0`.
+        if pin != ANY and installed and pinned and pinned not in (installed, parse_version(installed.public)):
+            return f"the run installed {name} {installed}, not the pinned {pin}"
+    return ""
+
+
+def objection_to(plan: Plan, record: Record) -> str:
+    """Why a record can't be of this plan, whatever its fingerprint says, as words that follow "it"."""
+    if len(record.steps) != len(plan.steps):
+        return f"has {len(record.steps)} steps, and the plan has {len(plan.steps)}"
+    if any(step.status == "failed" for step in record.steps):
+        return ""  # bad news is never set aside
+    if record.pins and record.pins != plan.pins:
+        return "names other pins than the plan's"
+    for index, (step, ran) in enumerate(zip(plan.steps, record.steps, strict=True)):
+        if step.runs and ran.held and step.needs and step.needs.gpu_count:
+            # Of the needs, only these are in the fingerprint; the others may have been edited since.
+            gpus = Needs(gpu=step.needs.gpu, gpus=step.needs.gpu_count)
+            if lacking(gpus, host := host_of(plan, record, index)):
+                return f"names a host without the GPUs that {named(step)} needs: {host.summary}"
+    if record.status == "partial" and judge(plan, record.steps, (), record.hosts)[0] == "passed":
+        return "says partial, though every step held"
+    return ""
+
+
+def host_of(plan: Plan, record: Record, index: int) -> Host:
+    """Where the step at `index` ran."""
+    return record.hosts[0 if index < len(plan.parts[0].steps) else -1]
+
+
+def reach_of(plan: Plan, steps: Sequence[StepResult], status: str) -> Reach:
+    """Compiled: there is a compile step, and every step of the stages before `run` held."""
+    if status == "passed":
+        return "passed"
+    if not steps or (status == "failed" and not any(ran.status == "failed" for ran in steps)):
+        return "none"
+    both = zip(plan.steps, steps, strict=True)
+    pairs = [(step, ran.held and step.runs) for step, ran in both if step.runs or step.unverified]
+    stages, unheld = {step.stage for step, _ in pairs}, {step.stage for step, held in pairs if not held}
+    if "compile" in stages and unheld <= {"run"}:
+        return "compiled"
+    first = list(takewhile(lambda pair: pair[0].stage == "install", pairs))  # not a second host's install
+    return "installed" if first and all(held for _, held in first) else "none"

@@ -1,0 +1,1 @@
+"""One live bash: its processes, its output and what they use."""

@@ -1,0 +1,374 @@
+"""One live bash, which runs a plan's steps in turn.
+
+
+Commands go in on the shell's standard input, each step's text unchanged inside an `eval`. Bash answers on a
+pipe of its own, so no output can pass for the end of a step. It reads that input a byte at a time, which is
+why what is the same for every step is in functions.
+"""
+
+import contextlib
+import fcntl
+import os
+import select
+import shlex
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from guidegen.plan.script import guards
+from guidegen.plan.wrappers import expandable
+from guidegen.shell import reaper
+from guidegen.shell.output import Log, Output, Trace
+from guidegen.shell.reaper import REPORT_FD
+from guidegen.shell.secrets import Redactor
+
+# Bash's own variables are left out by noting, as the shell starts, those that are set and not exported.
+STATE_FUNCTION = r"""
+__guidegen_own=" FUNCNAME PIPESTATUS IFS _ SHLVL PWD OLDPWD "
+for __guidegen_name in $(compgen -v); do
+  [[ ${!__guidegen_name@a} == *x* ]] || __guidegen_own+="$__guidegen_name "
+done
+__guidegen_state() {
+  local - IFS=$'\n' __guidegen_name
+  set +eux
+  builtin printf '%s\0' state "$PWD"
+  for __guidegen_name in $(compgen -A function -X '__guidegen*'); do declare -f "$__guidegen_name"; done
+  builtin printf '\0'
+  for __guidegen_name in $(compgen -v); do
+    [[ $__guidegen_own == *" $__guidegen_name "* || $__guidegen_name == @(__guidegen|BASH)* ]] && continue
+    builtin printf '%s\0' "$__guidegen_name" "${!__guidegen_name}"
+    declare -p "$__guidegen_name"
+    builtin printf '\0'
+  done
+}"""
+
+
+@dataclass(frozen=True)
+class State:
+    folder: str
+    functions: str
+    values: Mapping[str, str]
+    declarations: Mapping[str, str]
+
+    @classmethod
+    def parse(cls, fields: Sequence[str]) -> "State":
+        folder, functions, *rest = (*fields, "", "")
+        names = rest[:-2:3]
+        return cls(
+            folder,
+            functions,
+            dict(zip(names, rest[1::3], strict=False)),
+            dict(zip(names, rest[2::3], strict=False)),
+        )
+
+    @property
+    def exported(self) -> dict[str, str]:
+        return {
+            name: self.values[name]
+            for name, text in self.declarations.items()
+            if "x" in "".join(text.split()[1:2])
+        }
+
+    def rcfile(self, inherited: Mapping[str, str], secrets: Collection[bytes]) -> str:
+        """Only what the steps changed, so the caller's variables stay off the disk; and no secret."""
+
+        def safe(text: str) -> bool:
+            return not any(secret in os.fsencode(text) for secret in secrets)
+
+        changed = [
+            declaration
+            for name, declaration in self.declarations.items()
+            if inherited.get(name) != self.values[name] and safe(self.values[name] + declaration)
+        ]
+        return "".join(
+            [*changed, self.functions if safe(self.functions) else "", f"cd {shlex.quote(self.folder)}\n"]
+        )
+
+
+# Bash traces to the first, which leads to the second only while a step's own text runs.
+_XTRACE_FD, _TRACE_FD = REPORT_FD + 1, REPORT_FD + 2
+REPORT_STATE = f"{{ __guidegen_state >&{REPORT_FD}; __guidegen_say; }} 2>/dev/null"
+
+
+def prelude(end_mark: str, trace: int, secret_names: Sequence[str]) -> str:
+    """`trace` is the descriptor that the shell was given for its trace."""
+    values = "".join(f' "${{{name}-}}"' for name in secret_names)
+    return f"""\
+exec {_TRACE_FD}>&{trace}- {_XTRACE_FD}>/dev/null; BASH_XTRACEFD={_XTRACE_FD}
+__guidegen_say() {{ builtin printf '%s\\0' "$@" {end_mark} >&{REPORT_FD}; }}
+__guidegen() {{ builtin printf '%s\\0' "$1" "$?" "$SHELLOPTS"{values} {end_mark} >&{REPORT_FD}; }}
+__guidegen_secrets() {{
+  set -- secret{values}
+  [[ $* == "${{__guidegen_told-}}" ]] || {{ __guidegen_told=$*; __guidegen_say "$@"; }}
+}}
+{STATE_FUNCTION}
+trap '{REPORT_STATE}' EXIT"""
+
+
+def _reported(text: str, redirection: str, *, subshell: bool, secrets: bool, traced: bool) -> str:
+    """It reports `done`, and then `back` if it is in a subshell.
+
+    With `secrets` they are reported before each command, since the shell or a subshell may not live to the
+    step's end. `traced` shows one that is set for a single command, and so never is the shell's.
+    """
+    before, after = guards(text)
+    line = f"eval {shlex.quote(text)} </dev/null {_XTRACE_FD}>&{_TRACE_FD}{redirection};__guidegen done"
+    if traced:
+        line = f"__guidegen_flags=$-; set -x; {line}; [[ $__guidegen_flags == *x* ]] || set +x"
+    if secrets:  # the argument keeps `$_` as it was
+        watch = f'{{ __guidegen_secrets "$_"; }} {_XTRACE_FD}>/dev/null'
+        line = f"set -T; trap '{watch}' DEBUG; {line}; trap - DEBUG; set +T"
+    return f"{before};({line});__guidegen back;{after}" if subshell else f"{before};{line};{after}"
+
+
+_TICK = 0.1
+_FIRST_TICKS = 0.02
+_BRIEF_MS = 40
+_EXIT_GRACE = 5.0
+
+
+class TimedOut(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    finished: bool
+    """False if the shell ended before the commands did."""
+    strict: bool = True
+    """False if `errexit` or `pipefail` was off as they ended."""
+
+
+class Shell:
+    def __init__(
+        self,
+        folder: Path,
+        environment: Mapping[str, str],
+        log: Log,
+        secret_names: Sequence[str],
+        watch: Callable[[], None],
+    ) -> None:
+        """`watch` is called while the shell is waited for; what it raises ends the wait."""
+        self.state: State | None = None
+        self._log = log
+        self._watch = watch
+        self._secret_names = secret_names
+        self._end_mark = os.urandom(8).hex()
+        self._unread = b""
+        self._messages: deque[list[str]] = deque()
+        self._exit: int | None = None
+        self._redactor = Redactor(log.secrets)
+        self._report, report = os.pipe()
+        self._common, common = os.pipe()
+        self._traced, trace = os.pipe()
+        lifeline, self._lifeline = os.pipe()
+        commands, self._commands = os.pipe()
+        try:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", reaper.__file__, str(lifeline), str(report), self._end_mark],
+                stdin=commands,
+                stdout=common,
+                stderr=common,
+                pass_fds=(lifeline, report, trace),
+                cwd=folder,
+                env=environment,
+                start_new_session=True,
+            )
+        finally:
+            for descriptor in (report, common, trace, lifeline, commands):
+                os.close(descriptor)
+        self._outputs: dict[int, Output] = {}
+        self._answered, self._poll = select.poll(), select.poll()
+        self._answered.register(self._report, select.POLLIN)
+        self._poll.register(self._report, select.POLLIN)
+        self._listen(self._common, Output(log, self._redactor))
+        self._trace = Trace(log, secret_names)
+        self._listen(self._traced, self._trace)
+        self._send(prelude(self._end_mark, trace, secret_names))
+
+    def output(self, *, private: bool, raw: bool = False, apart: bool = False) -> tuple[Output, str]:
+        """A new step's output, and the redirection that leads to it.
+
+        A private one has a pipe of its own, which nothing that an earlier step left running can write to.
+        With `apart` it has a second for standard error, at the price of the exact order of their lines.
+        """
+        if not private:
+            self._outputs[self._common].write(b"", flush=True)
+            self._outputs[self._common] = Output(self._log, self._redactor)
+            return self._outputs[self._common], ""
+        output, pipe = self._pipe(raw)
+        if not apart:
+            return output, f" >{pipe} 2>&1"
+        errors, second = self._pipe(raw)
+        output.join(errors)
+        return output, f" >{pipe} 2>{second}"
+
+    def run(self, text: str, redirection: str, deadline: float, *, subshell: bool = False) -> Ending:
+        traced = any(f"{name}=" in text for name in self._secret_names)
+        self._trace.logged = not traced  # the author did not ask for this one, and it may show other secrets
+        watched = bool(self._secret_names)
+        self._send(_reported(text, redirection, subshell=subshell, secrets=watched, traced=traced))
+        # Most steps are over at once: waking for the answer alone, not for the output too, halves their cost.
+        if self._answered.poll(_BRIEF_MS):
+            self._pump(0)  # and there is nothing left to watch
+        ending = None
+        while message := self._receive(deadline):
+            word, status, options, *values = message
+            if values:
+                self._log.learn(values)
+            ending = ending or Ending(
+                int(status), word == "done", "errexit" in options and "pipefail" in options
+            )
+            if word == "back" or not subshell:
+                break
+        self._drain()
+        return ending if message and ending else Ending(self._exit or 0, finished=False)
+
+    def evaluate(self, words: str) -> list[str] | None:
+        """What bash makes of these words, changing nothing in the shell; None if it can make nothing."""
+        say = shlex.quote(f"__guidegen_say value {words}")
+        self._send(f"{{ (set +u; eval {say}) </dev/null || __guidegen_say failed; }} 2>/dev/null")
+        message = self._receive(time.monotonic() + 60)
+        return message[1:] if message and message[0] == "value" else None
+
+    def expand(self, text: str) -> str:
+        """`text` with its variables expanded."""
+        return ((self.evaluate(expandable(text)) or [text])[0]) if "$" in text else text
+
+    def snapshot(self) -> State:
+        """The shell's folder, variables and functions now; as it ended, if it has."""
+        self._send(f"{REPORT_STATE}; __guidegen_say value")
+        self._receive(time.monotonic() + 60)
+        return self.state or State.parse(())
+
+    def export(self, variables: Mapping[str, str]) -> None:
+        self._send("".join(f"export {name}={shlex.quote(value)};" for name, value in variables.items()))
+
+    def idle(self, seconds: float = _TICK) -> None:
+        """Let time pass, still reading what servers write."""
+        self._watch()
+        self._pump(seconds)
+
+    def wait_until(self, condition: Callable[[], bool], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (met := condition()) and time.monotonic() < deadline:
+            self.idle(0.02)
+        return met
+
+    def is_open(self, output: Output) -> bool:
+        """Whether some process can still write to a private output."""
+        return any(part in self._outputs.values() for part in output.streams)
+
+    @property
+    def keeper_pid(self) -> int:
+        """All that the shell starts descends from this process."""
+        return self._keeper.pid
+
+    def processes(self) -> set[int]:
+        """All that the shell has started and that is still there."""
+        import psutil
+
+        self.evaluate("")  # at the first step, the keeper may not have started the shell yet
+        return {process.pid for process in psutil.Process(self._keeper.pid).children(recursive=True)}
+
+    def close(self, *, gently: bool) -> int:
+        """End the shell and all that it started. `gently` first lets it exit by itself, running its traps.
+
+        Returns the status of such an exit, which is 0 unless a trap failed.
+        """
+        status = 0
+        try:
+            if gently and self._exit is None:
+                self._send(f"{REPORT_STATE}; exit 0")
+                deadline = time.monotonic() + _EXIT_GRACE
+                while self._exit is None and time.monotonic() < deadline:
+                    self._pump(_TICK)
+                status = self._exit or 0
+        finally:
+            os.close(self._lifeline)
+            os.close(self._commands)
+            try:
+                while self._keeper.poll() is None:
+                    self._pump(0.005)
+                self._drain()
+                for output in self._outputs.values():
+                    output.write(b"", flush=True)
+            finally:
+                for descriptor in (self._report, *self._outputs):
+                    os.close(descriptor)
+                self._keeper.wait()
+                for pipe in self._log.path.parent.glob("*.pipe"):
+                    pipe.unlink()
+        return status
+
+    def _pipe(self, raw: bool) -> tuple[Output, str]:
+        path = self._log.path.with_name(f"{os.urandom(4).hex()}.pipe")
+        os.mkfifo(path)
+        output = Output(self._log, Redactor(self._log.secrets), raw=raw and bool(self._secret_names))
+        self._listen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), output)
+        return output, shlex.quote(str(path))
+
+    def _listen(self, descriptor: int, output: Output) -> None:
+        self._outputs[descriptor] = output
+        self._poll.register(descriptor, select.POLLIN)
+
+    def _send(self, line: str) -> None:
+        data = os.fsencode(line + "\n")
+        with contextlib.suppress(BrokenPipeError):  # the shell has ended, as _receive will find
+            while data:
+                data = data[os.write(self._commands, data) :]
+
+    def _receive(self, deadline: float) -> list[str] | None:
+        """The shell's next message, or None if it has ended."""
+        started = time.monotonic()
+        while not self._messages:
+            if self._exit is not None:
+                return None
+            if (now := time.monotonic()) >= deadline:
+                raise TimedOut
+            # The watcher may be a meter, which must not miss a short step.
+            self.idle(min(deadline - now, _FIRST_TICKS if now - started < 1 else _TICK))
+        return self._messages.popleft()
+
+    def _drain(self) -> None:
+        """Read all that is in the pipes now. One read empties a pipe, so a busy writer can't hold us here."""
+        self._pump(0)
+
+    def _pump(self, seconds: float) -> None:
+        ready = [descriptor for descriptor, _ in self._poll.poll(seconds * 1000)]
+        # A report or the trace may name a secret that is in the output.
+        for descriptor in sorted(ready, key=(self._report, self._traced).__contains__, reverse=True):
+            data = os.read(descriptor, fcntl.fcntl(descriptor, fcntl.F_GETPIPE_SZ))
+            if not data:
+                self._hang_up(descriptor)
+            elif descriptor == self._report:
+                self._take(data)
+            else:
+                self._outputs[descriptor].write(data)
+
+    def _hang_up(self, descriptor: int) -> None:
+        self._poll.unregister(descriptor)
+        if descriptor == self._report:
+            self._exit = -1 if self._exit is None else self._exit
+        elif descriptor != self._common:
+            self._outputs.pop(descriptor).write(b"", flush=True)
+            os.close(descriptor)
+
+    def _take(self, data: bytes) -> None:
+        *whole, self._unread = (self._unread + data).split(f"{self._end_mark}\0".encode())
+        for raw in whole:
+            message = os.fsdecode(raw).split("\0")[:-1]
+            if message[:1] == ["exit"]:
+                self._exit = int(message[1])
+            elif message[:1] == ["state"]:
+                self.state = State.parse(message[1:])
+                self._log.learn(self.state.values.get(name, "") for name in self._secret_names)
+            elif message[:1] == ["secret"]:
+                self._log.learn(message[1:])
+            elif any(message):
+                self._messages.append(message)

@@ -1,4 +1,4 @@
-"""Bad input, and where it was written."""
+"""Bad input and doubts, and where they were written."""
 
 import difflib
 from collections.abc import Iterable
@@ -26,6 +26,16 @@ class Fault:
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message}" if self.place else self.message
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that guidegen can't tell, and that keeps a plan from passing until its author settles it."""
+
+    place: Place
+    message: str
+    remedy: str
+    """The one line that would settle it."""
 
 
 class BadInput(Exception):

@@ -9,7 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from guidegen.errors import Place
+from guidegen.errors import Doubt, Place
 from guidegen.plan import frozen
 from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
@@ -106,6 +106,7 @@ class Step:
     retries: int = 0
     in_guide: bool = False
     """It is a block of a Markdown guide, and `place` is its opening fence."""
+    doubts: tuple[Doubt, ...] = ()
 
     def __post_init__(self) -> None:
         if self.kind == "run":  # a bundle of format 1 need not say
@@ -204,6 +205,11 @@ class Plan:
     """Bash that each part's shell runs before its first step."""
     rehearses: str = ""
     """If this is a rehearsal: the fingerprint of the real plan."""
+    doubts: tuple[Doubt, ...] = ()
+    """Those that belong to no one step."""
+    writes: tuple[str, ...] = ()
+    """The paths outside the work folder that the steps may write to."""
+    allow_sudo: bool = False
 
     @cached_property
     def steps(self) -> tuple[Step, ...]:

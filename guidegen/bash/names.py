@@ -1,13 +1,10 @@
-"""The variables and programs that a plan's commands name, as far as their text shows."""
+"""The variables and programs that commands name, as far as their text shows."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
-
-from guidegen.lint.syntax import is_plain
-from guidegen.plan.model import Plan, Step
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -20,6 +17,20 @@ _BASH_S_OWN = re.compile(
     r"S?RANDOM|REPLY|SECONDS|\d+|_"
 )
 
+# Bash's reserved words, and the builtins that change the shell.
+_SPECIAL = (
+    "case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while|"
+    "alias|builtin|cd|command|declare|eval|exec|exit|export|getopts|local|logout|mapfile|popd|printf|pushd|"
+    "read|readarray|readonly|set|source|typeset|unset|wait"
+)
+_PROGRAM = rf"(?!(?:{_SPECIAL})\b|\. )[\w./-]++(?: ++[\w./:=,@+-]++)*+"
+_PLAIN = re.compile(rf"{_PROGRAM}(?:(?: \| |\n){_PROGRAM})*+")
+
+
+def is_plain(commands: str) -> bool:
+    """Whether these are only programs with bare words, in lines and pipes, so that parsing tells nothing."""
+    return bool(_PLAIN.fullmatch(commands))
+
 
 @dataclass(frozen=True)
 class Names:
@@ -29,29 +40,6 @@ class Names:
     """What is called by a fixed name or path, builtins included, less the functions defined here."""
     assigned: frozenset[str] = frozenset()
     functions: frozenset[str] = frozenset()
-
-
-def names_used(plan: Plan) -> Names:
-    """What a plan takes from outside itself. What a sourced file or a called script does is not seen."""
-    variables: set[str] = set()
-    commands: set[str] = set()
-    for part in plan.parts:
-        assigned: set[str] = set()
-        functions: set[str] = set()
-        for step in part.steps:
-            names = names_in(step.source) if step.kind in ("run", "serve") else Names()
-            variables |= names.variables.union(re.findall(r"\$\{?(\w+)", expanded_keys(step))) - assigned
-            commands |= names.commands - functions
-            if step.kind == "run" and not step.outputs:
-                assigned |= names.assigned
-                functions |= names.functions
-    return Names(frozenset(variables), frozenset(commands))
-
-
-def expanded_keys(step: Step) -> str:
-    """The texts beside a step's commands in which variables are expanded."""
-    ready = (step.ready.http or step.ready.port or "",) if step.ready else ()
-    return " ".join((*step.inputs, *ready))
 
 
 @cache

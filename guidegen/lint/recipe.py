@@ -10,10 +10,10 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from guidegen.bash.names import expanded_keys, names_in
+from guidegen.bash.names import is_plain, names_in
 from guidegen.errors import BadInput, Fault, Place, near_miss
-from guidegen.lint.syntax import is_plain, syntax_faults
-from guidegen.plan.model import Plan, Step
+from guidegen.lint.syntax import syntax_faults
+from guidegen.plan.model import Plan, Step, expanded_keys
 from guidegen.plan.packages import ANY, LOCK_NAME, locked_versions, package_name
 from guidegen.plan.selections import (
     Selection,

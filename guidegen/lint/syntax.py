@@ -4,6 +4,7 @@ import re
 import subprocess
 from collections.abc import Iterable
 
+from guidegen.bash.names import is_plain
 from guidegen.errors import Fault
 from guidegen.plan.model import Plan, Step
 
@@ -12,20 +13,6 @@ _PARSER = r"""
 shopt -s extglob
 while IFS= read -rd '' text; do (eval $'set -n\n'"$text") </dev/null 2>&1; printf '\0'; done
 """
-
-# Bash's reserved words, and the builtins that change the shell.
-_SPECIAL = (
-    "case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while|"
-    "alias|builtin|cd|command|declare|eval|exec|exit|export|getopts|local|logout|mapfile|popd|printf|pushd|"
-    "read|readarray|readonly|set|source|typeset|unset|wait"
-)
-_PROGRAM = rf"(?!(?:{_SPECIAL})\b|\. )[\w./-]++(?: ++[\w./:=,@+-]++)*+"
-_PLAIN = re.compile(rf"{_PROGRAM}(?:(?: \| |\n){_PROGRAM})*+")
-
-
-def is_plain(commands: str) -> bool:
-    """Whether these are only programs with bare words, in lines and pipes, so that parsing tells nothing."""
-    return bool(_PLAIN.fullmatch(commands))
 
 
 def written_steps(plan: Plan) -> list[Step]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from guidegen.bash.names import Names, names_in
 from guidegen.errors import Doubt, Place
 from guidegen.plan import frozen
 from guidegen.recipe.checks import Expect, Measure, Needs, Ready
@@ -282,3 +284,26 @@ class Plan:
     def arguments(self) -> list[str]:
         """What names this plan on the command line."""
         return [self.recipe, *(word for item in self.selection.items() for word in ("--set", "=".join(item)))]
+
+
+def names_used(plan: Plan) -> Names:
+    """What a plan takes from outside itself. What a sourced file or a called script does is not seen."""
+    variables: set[str] = set()
+    commands: set[str] = set()
+    for part in plan.parts:
+        assigned: set[str] = set()
+        functions: set[str] = set()
+        for step in part.steps:
+            names = names_in(step.source) if step.kind in ("run", "serve") else Names()
+            variables |= names.variables.union(re.findall(r"\$\{?(\w+)", expanded_keys(step))) - assigned
+            commands |= names.commands - functions
+            if step.kind == "run" and not step.outputs:
+                assigned |= names.assigned
+                functions |= names.functions
+    return Names(frozenset(variables), frozenset(commands))
+
+
+def expanded_keys(step: Step) -> str:
+    """The texts beside a step's commands in which variables are expanded."""
+    ready = (step.ready.http or step.ready.port or "",) if step.ready else ()
+    return " ".join((*step.inputs, *ready))

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from guidegen.bash.names import names_in, names_used
+from guidegen.bash.names import names_in
 from guidegen.evidence.record import Borrowed, WheelSource
-from guidegen.plan.model import Part, Plan, Step
+from guidegen.plan.model import Part, Plan, Step, names_used
 from guidegen.run.settings import Settings
 from guidegen.workspace.pip import insist_on, local_sources, wheel_source
 from guidegen.workspace.runs import RUN_VARIABLE, RunFolder

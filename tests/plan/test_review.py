@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from guidegen.bash.names import names_used
-from guidegen.lint.syntax import is_plain
+from guidegen.bash.names import is_plain
+from guidegen.plan.model import names_used
 
 # `broken` is no command, so each of these has a failure, and bash is asked whether it really is hidden.
 HIDDEN = [

@@ -1,6 +1,8 @@
 """The record of one run of one plan."""
 
-from typing import Literal
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -16,6 +18,66 @@ class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+NeedKind = Literal["download", "variable", "program", "hardware", "disk"]
+
+# Whoever runs a plan is told what to change. A reader only needs to know what the test machine lacked.
+_FOR_VERIFIER: dict[NeedKind, str] = {
+    "download": "a download of {wanted}, and --max-download is {had}",
+    "variable": "the variable {wanted}, which is not set",
+    "program": "the command {wanted}, which is not on PATH",
+    "hardware": "{wanted}; this host has {had}",
+    "disk": "{wanted} of disk; {had} is free",
+}
+_FOR_READERS: dict[NeedKind, str] = {
+    "download": "a download of {wanted}, which the test machine left out",
+    "variable": "the variable {wanted}, which the test machine did not have",
+    "program": "the program {wanted}, which the test machine did not have",
+    "hardware": "{wanted}, and the test machine has {had}",
+    "disk": "{wanted} of disk, and the test machine had {had}",
+}
+# Records that have no `unmet` hold these sentences. They are a stored format, whatever is said today.
+_STORED: dict[NeedKind, str] = {
+    "download": r"a download of (.+), and --max-download is (.+)",
+    "variable": r"the variable (.+), which is not set()",
+    "program": r"the command (.+), which is not on PATH()",
+    "hardware": r"(.+?); this host has (.+)",
+    "disk": r"(.+) of disk; (.+) is free",
+}
+
+
+class Unmet(Stored):
+    """Something that a step needs, and that the host lacked."""
+
+    kind: NeedKind
+    wanted: str
+    """A name, a size, or hardware in words."""
+    had: str = ""
+    """What there was in its place, or the limit that it is over."""
+
+
+def needs_words(unmet: Iterable[Unmet], *, for_readers: bool = False) -> str:
+    """Words that follow a step's name: "needs ..."."""
+    sentences = _FOR_READERS if for_readers else _FOR_VERIFIER
+    clauses = [sentences[need.kind].format(wanted=need.wanted, had=need.had) for need in unmet]
+    return "needs " + "; and ".join(clauses)
+
+
+def _unmet_in_reason(step: dict[str, Any]) -> tuple[Unmet, ...]:
+    """For a record that has only the sentence. One that is not understood whole is shown as it is."""
+    reason = step.get("reason", "")
+    if step.get("status") != "skipped" or not reason.startswith("needs "):
+        return ()
+    unmet = []
+    for clause in reason.removeprefix("needs ").split("; and "):
+        for kind, pattern in _STORED.items():
+            if match := re.fullmatch(pattern, clause, re.DOTALL):
+                unmet.append(Unmet(kind=kind, wanted=match[1], had=match[2]))
+                break
+        else:
+            return ()
+    return tuple(unmet)
+
+
 class StepResult(Stored):
     id: str
     stage: Stage
@@ -23,6 +85,8 @@ class StepResult(Stored):
     seconds: float = 0.0
     reason: str = ""
     """Why the step failed or, on the first one that was skipped, why that was."""
+    unmet: tuple[Unmet, ...] = Field(default_factory=_unmet_in_reason)
+    """The needs that it was skipped for. `reason` words them for whoever ran it."""
     excerpt: str = ""
     """The end of its output; for a reused step, from the run that made the result."""
     made_in: float | None = None
@@ -40,6 +104,10 @@ class StepResult(Stored):
     def held(self) -> bool:
         """Whether the run may go on after it. Prose and a block that is only shown hold, and are no run."""
         return self.status in ("passed", "reused", "rehearsed", "shown")
+
+    @property
+    def reason_for_readers(self) -> str:
+        return needs_words(self.unmet, for_readers=True) if self.unmet else self.reason
 
 
 class Borrowed(Stored):

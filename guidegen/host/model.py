@@ -86,14 +86,20 @@ def suitable_gpus(needs: Needs, host: Host) -> list[Gpu]:
 
 def lacking(needs: Needs, host: Host) -> str | None:
     """What hardware is needed and missing, as words that follow "needs"."""
+    missing = shortfall(needs, host)
+    return "; this host has ".join(missing) if missing else None
+
+
+def shortfall(needs: Needs, host: Host) -> tuple[str, str] | None:
+    """The hardware that is needed and missing, and what the host has in its place."""
     if len(suitable_gpus(needs, host)) < needs.gpu_count:
         wanted = describe_gpus(needs.gpu_count, needs.gpu, needs.gpu_memory)
         kinds = Counter((gpu.architecture, gpu.memory if needs.gpu_memory else 0) for gpu in host.gpus)
         present = " and ".join(describe_gpus(count, *kind) for kind, count in kinds.items()) or "no GPU"
         why = f" ({'; '.join(host.problems)})" if host.problems else ""
-        return f"{wanted}; this host has {present}{why}"
+        return wanted, present + why
     if host.memory < needs.memory:
-        return f"{format_size(needs.memory)} of memory; this host has {format_size(host.memory)}"
+        return f"{format_size(needs.memory)} of memory", format_size(host.memory)
     return None
 
 

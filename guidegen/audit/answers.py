@@ -12,7 +12,7 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from guidegen.evidence.store import write_atomically
 from guidegen.plan.model import digest
@@ -124,29 +124,42 @@ def _run(
     homes = {"PYTHONUSERBASE": site.getuserbase(), "HOME": str(scratch), "TMPDIR": str(scratch)}
     with tempfile.TemporaryFile() as output:
         try:
-            process = subprocess.Popen(
-                command,
-                cwd=scratch,
-                env=kept | homes,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            status = run_within(TIME_LIMIT, command, scratch, kept | homes, output, cancel)
         except OSError as error:
             raise NoAnswer(f"it can't be started: {error.strerror}") from None
-        deadline = time.monotonic() + TIME_LIMIT
-        try:
-            while (status := process.poll()) is None:
-                if cancel.wait(0.01):
-                    raise Cancelled
-                if time.monotonic() > deadline:
-                    raise NoAnswer(f"it gave no answer in {TIME_LIMIT:g} s")
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        if status is None:
+            raise NoAnswer(f"it gave no answer in {TIME_LIMIT:g} s")
         if status in (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT):
             raise NoAnswer("it was killed")
         output.seek(0)
         return status, output.read().decode(errors="replace")
+
+
+def run_within(
+    limit: float,
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    output: IO[bytes],
+    cancel: threading.Event,
+) -> int | None:
+    """The exit status of a program, or None if it ran out of time. Its process group ends with it."""
+    process = subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    )
+    deadline = time.monotonic() + limit
+    try:
+        while process.poll() is None and time.monotonic() < deadline:
+            if cancel.wait(0.01):
+                raise Cancelled
+        return process.poll()
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()

@@ -12,8 +12,8 @@ from typing import Any, NoReturn
 
 from pydantic import Field
 
-from guidegen.audit.notes import Notes
-from guidegen.audit.words import is_anything, is_known, shown
+from guidegen.audit.command import is_anything, is_known, shown
+from guidegen.audit.context import Notes
 from guidegen.errors import near_miss
 from guidegen.evidence.record import Stored
 
@@ -150,39 +150,52 @@ def check_arguments(name: str, signature: Signature, words: Sequence[str], notes
         else:
             notes.found("invalid-argument", f"{name}: {error}")
         return Call(name, (), sound=False)
-    strange = [word.partition("=")[0] for word in rest if word.startswith("-") and word != "--"]
-    for flag in strange:
-        if not is_known(flag):
-            notes.unsure(f"{name} {flag}", "the flag is known only in a run")
-        elif whole := [spelling for spelling in flags if spelling.startswith(flag)][:1]:
-            notes.found(kind, f"{name} has no flag {flag}, which is only the start of {whole[0]}")
-        else:
-            notes.found(kind, f"{name} has no flag {flag}{_hint(flag, flags)}")
-    if surplus := [word for word in rest if word != "--" and not is_anything(word)] if not strange else []:
-        notes.found("unrecognized-arguments", f"{name} takes no argument '{surplus[0]}' there")
-    for word in rest:
-        if is_anything(word):
-            notes.unsure(f"{name} {word}", "the argument is known only in a run")
+    has_strange_flag = _check_rest(name, rest, flags, notes, kind)
     sound = not rest
     for argument, values in given:
-        if argument.is_flag or (not strange and argument is not _SUBCOMMAND):
+        if argument.is_flag or (not has_strange_flag and argument is not _SUBCOMMAND):
             fits = check_values(name, argument, values, notes)
             notes.held("flags", fits and argument.is_flag)
             sound &= fits
     call = Call(name, tuple(item for item in given if item[0] is not _SUBCOMMAND), sound)
     if not rest and not call.asks_for_help:
-        _check_presence(
-            call, signature, notes, lenient=any(is_anything(w) for a, v in given if not a.is_flag for w in v)
-        )
-    if command := next((values for argument, values in given if argument is _SUBCOMMAND), None):
-        if inner := signature.commands.get(command[0]):
-            under = check_arguments(f"{name} {command[0]}", inner, command[1:], notes, kind)
-            return Call(under.name, call.given + under.given, sound and under.sound)
-        check_values(
-            name, _SUBCOMMAND.model_copy(update={"choices": tuple(signature.commands)}), command[:1], notes
-        )
-        return Call(name, call.given, sound=False)
+        operands = [word for argument, values in given if not argument.is_flag for word in values]
+        _check_presence(call, signature, notes, lenient=any(map(is_anything, operands)))
+    for argument, values in given:
+        if argument is _SUBCOMMAND and values:
+            return _check_subcommand(call, signature, values, notes, kind)
     return call
+
+
+def _check_rest(name: str, rest: Sequence[str], flags: Sequence[str], notes: Notes, kind: str) -> bool:
+    """Note the words that no argument took, and say whether one of them is a flag."""
+    strange = [word.partition("=")[0] for word in rest if word.startswith("-") and word != "--"]
+    for flag in strange:
+        whole = [spelling for spelling in flags if spelling.startswith(flag)]
+        if not is_known(flag):
+            notes.unsure(f"{name} {flag}", "the flag is known only in a run")
+        elif whole:
+            notes.found(kind, f"{name} has no flag {flag}, which is only the start of {whole[0]}")
+        else:
+            notes.found(kind, f"{name} has no flag {flag}{_hint(flag, flags)}")
+    surplus = [word for word in rest if word != "--" and not is_anything(word)]
+    if surplus and not strange:  # else it may be the strange flag's value
+        notes.found("unrecognized-arguments", f"{name} takes no argument '{surplus[0]}' there")
+    for word in filter(is_anything, rest):
+        notes.unsure(f"{name} {word}", "the argument is known only in a run")
+    return bool(strange)
+
+
+def _check_subcommand(
+    call: Call, signature: Signature, words: Sequence[str], notes: Notes, kind: str
+) -> Call:
+    inner = signature.commands.get(words[0])
+    if not inner:
+        choice = _SUBCOMMAND.model_copy(update={"choices": tuple(signature.commands)})
+        check_values(call.name, choice, words[:1], notes)
+        return Call(call.name, call.given, sound=False)
+    under = check_arguments(f"{call.name} {words[0]}", inner, words[1:], notes, kind)
+    return Call(under.name, call.given + under.given, call.sound and under.sound)
 
 
 def _hint(flag: str, flags: Sequence[str]) -> str:
@@ -198,20 +211,17 @@ def check_values(name: str, argument: Argument, values: Iterable[str], notes: No
             if argument.choices is not None:
                 notes.unsure(f"{name} {label}", f"{shown(value)} is known only in a run")
         elif not _fits(value, argument):
-            choices = argument.choices or ()
-            listed = ", ".join(choices[:12]) + (", ..." if len(choices) > 12 else "")
-            wanted = (
-                f"one of {listed}"
-                if choices
-                else "a whole number"
-                if argument.number == "int"
-                else "a number"
-            )
-            notes.found(
-                "invalid-argument", f"{name}: {label} is {wanted}, not '{value}'{near_miss(value, choices)}"
-            )
+            hint = near_miss(value, argument.choices or ())
+            notes.found("invalid-argument", f"{name}: {label} is {_wanted(argument)}, not '{value}'{hint}")
             sound = False
     return sound
+
+
+def _wanted(argument: Argument) -> str:
+    if argument.choices:
+        more = ", ..." if len(argument.choices) > 12 else ""
+        return f"one of {', '.join(argument.choices[:12])}{more}"
+    return "a whole number" if argument.number == "int" else "a number"
 
 
 def _fits(value: str, argument: Argument) -> bool:

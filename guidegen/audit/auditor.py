@@ -10,13 +10,10 @@ from pathlib import Path
 from guidegen import __version__
 from guidegen.audit.answers import Answers
 from guidegen.audit.checks import Checks
-from guidegen.audit.command import INHERITED_PATH, Job, State
-from guidegen.audit.context import Context
-from guidegen.audit.files import Files
-from guidegen.audit.notes import Notes
+from guidegen.audit.command import INHERITED_PATH, ROOT, Job, State, path_of
+from guidegen.audit.context import Context, Files, Notes
 from guidegen.audit.shell import Shell
 from guidegen.audit.tools import Tools, tools_for
-from guidegen.audit.words import ROOT, path_of
 from guidegen.bash.parse import descendants, parse, text
 from guidegen.evidence.audits import FOLDER, Audit, Unchecked
 from guidegen.evidence.store import new_id, save

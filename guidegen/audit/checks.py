@@ -7,13 +7,12 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 from pathlib import Path
 
-from guidegen.audit import effects, files, python
+from guidegen.audit import effects, python
 from guidegen.audit.answers import NoAnswer
 from guidegen.audit.arguments import check_arguments, from_help
-from guidegen.audit.command import Command
-from guidegen.audit.context import Context
+from guidegen.audit.command import ROOT, Command, is_known, path_of
+from guidegen.audit.context import BUILTINS, Context, follow_utility
 from guidegen.audit.python import Described
-from guidegen.audit.words import ROOT, is_known, path_of
 
 _INSTALLER = re.compile(
     r"(^|[ /])(pip[\d.]*|pipx|uv|apt|apt-get|dnf|conda|mamba|micromamba) (.* )?(install|sync|add)\b"
@@ -52,8 +51,8 @@ class Checks:
 
     def _check(self, command: Command) -> None:
         context, name = self.context, command.words[0]
-        program = None if name in files.BUILTINS else self._program(command)
-        if files.follow(command, context.files):
+        program = None if name in BUILTINS else self._program(command)
+        if follow_utility(command, context.files):
             return
         described = Described(posixpath.basename(name), command.words[1:])
         try:

@@ -7,12 +7,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from guidegen.audit.arguments import Argument, Call, check_values
-from guidegen.audit.command import Command
-from guidegen.audit.context import Context
-from guidegen.audit.files import Build
-from guidegen.audit.notes import Notes
+from guidegen.audit.command import Command, is_known, path_of
+from guidegen.audit.context import Build, Context, Notes
 from guidegen.audit.tools import Compiles, Download, Numbered, Runs, Tool, Trial
-from guidegen.audit.words import is_known, path_of
 from guidegen.host.model import runs_on
 
 CPU = "cpu"
@@ -88,38 +85,50 @@ _MOST_NUMBERED = 4096
 
 
 def follow(call: Call, tool: Tool, facts: Mapping[str, Any], command: Command, context: Context) -> None:
-    files, notes = context.files, context.notes
-
-    def paths(words: Iterable[str]) -> list[str]:
-        return [path_of(word, command.folder) for word in words if word != "-"]
-
     for flag, expression in tool.choices.items():
         _check_choices(call, flag, facts.get(expression), context)
+    _read_and_write(call, tool, command, context)
+    if tool.download:
+        for folder in _paths(call.values(tool.download.into), command):
+            _download(call, tool.download, folder, facts, context)
+    if tool.numbered:
+        for path in _paths(call.values(tool.numbered.beside), command):
+            _numbered(call, tool.numbered, PurePosixPath(path), context)
+    if tool.runs and (not tool.runs.programs or call.has(tool.runs.programs)):
+        programs = _programs_run(call, tool.runs, command, context)
+        check_run(call, tool.runs, programs, context.tools.devices, context.needs.gpu, context.notes)
+    if tool.server and not context.notes.step.serve:
+        how = "with &, and nothing waits until it is ready" if command.background else "and never ends"
+        context.notes.found("unmanaged-server", f"the server {call.name} is started in a 'run' step {how}")
+
+
+def _paths(words: Iterable[str], command: Command) -> list[str]:
+    return [path_of(word, command.folder) for word in words if word != "-"]
+
+
+def _read_and_write(call: Call, tool: Tool, command: Command, context: Context) -> None:
+    files, step = context.files, context.notes.step.id
     attached = (value[1:] for value in call.values(tool.reads_after_at) if value.startswith("@"))
-    for path in paths([*call.values(tool.reads), *attached]):
+    for path in _paths([*call.values(tool.reads), *attached], command):
         files.read(path, call.name, guarded=command.guarded)
-    build = build_of(call, tool.compiles, notes.step.id) if tool.compiles else None
-    for path in paths(call.values(tool.writes)):
+    build = build_of(call, tool.compiles, step) if tool.compiles else None
+    for path in _paths(call.values(tool.writes), command):
         files.write(path, build=build)
         if build:
             context.builds[path] = build
-    for path in paths(call.values(tool.fills)):
-        files.fill(path, f"{call.name} in step '{notes.step.id}' may write it")
-    if tool.download:
-        for folder in paths(call.values(tool.download.into)):
-            _download(call, tool.download, folder, facts, context)
-    if tool.numbered:
-        for path in paths(call.values(tool.numbered.beside)):
-            _numbered(call, tool.numbered, PurePosixPath(path), context)
-    if tool.runs and (not tool.runs.programs or call.has(tool.runs.programs)):
-        named = {
-            p: e.build if (e := files.entry(p)) else None for p in paths(call.values(tool.runs.programs))
-        }
-        programs = named if tool.runs.programs else context.builds
-        check_run(call, tool.runs, programs, context.tools.devices, context.needs.gpu, notes)
-    if tool.server and not notes.step.serve:
-        how = "with &, and nothing waits until it is ready" if command.background else "and never ends"
-        notes.found("unmanaged-server", f"the server {call.name} is started in a 'run' step {how}")
+    for path in _paths(call.values(tool.fills), command):
+        files.fill(path, f"{call.name} in step '{step}' may write it")
+
+
+def _programs_run(call: Call, runs: Runs, command: Command, context: Context) -> Mapping[str, Build | None]:
+    """How each was compiled. A tool that takes no program's name may run any that the plan has built."""
+    if not runs.programs:
+        return context.builds
+    programs = {}
+    for path in _paths(call.values(runs.programs), command):
+        made = context.files.entry(path)
+        programs[path] = made.build if made else None
+    return programs
 
 
 def _check_choices(call: Call, flag: str, choices: Iterable[str] | None, context: Context) -> bool:

@@ -19,6 +19,7 @@ import re
 import runpy
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -189,6 +190,30 @@ def finish(answer: Any) -> NoReturn:
     os._exit(0)  # past the tool's own `except` and `finally` blocks, and its threads
 
 
+def start(question: dict[str, Any], described: Callable[[dict[str, Any]], NoReturn]) -> None:
+    """Start the tool with `--help`, unless it has no parser at which it could be stopped."""
+    module = question.get("module", "")
+    source = source_of(module) if module else Path(question["script"]).read_text(encoding="utf-8")
+    package = module.rpartition(".")[0]
+    spec = importlib.util.find_spec(module) if module else None
+    if spec and spec.submodule_search_locations is not None:
+        package = module
+    if not source or not has_parser(source, package):
+        unstarted = {"undecided": "it uses neither argparse nor click, so it was not started"}
+        finish(first_failed_import(source or "", package) or unstarted)
+    if importlib.util.find_spec("click"):
+        click = importlib.import_module("click")
+        click.Command.main = lambda command, *_, **__: described(of_click(command))
+    if importlib.util.find_spec("typer"):  # which may bring a click of its own
+        typer = importlib.import_module("typer")
+        typer.Typer.__call__ = lambda app, *_, **__: described(of_click(typer.main.get_command(app)))
+    sys.argv = [module or question["script"], "--help"]
+    if module:
+        runpy.run_module(module, run_name="__main__", alter_sys=True)
+    else:
+        runpy.run_path(question["script"], run_name="__main__")
+
+
 def describe(question: dict[str, Any]) -> NoReturn:
     module = question.get("module", "")
     earlier: list[Any] = []
@@ -217,28 +242,7 @@ def describe(question: dict[str, Any]) -> NoReturn:
     original = argparse.ArgumentParser.parse_known_args
     setattr(argparse.ArgumentParser, "parse_known_args", parse)  # noqa: B010
     try:
-        source = source_of(module) if module else Path(question["script"]).read_text(encoding="utf-8")
-        package = module.rpartition(".")[0]
-        if (
-            module
-            and (spec := importlib.util.find_spec(module))
-            and spec.submodule_search_locations is not None
-        ):
-            package = module
-        if not source or not has_parser(source, package):
-            unstarted = {"undecided": "it uses neither argparse nor click, so it was not started"}
-            finish(first_failed_import(source or "", package) or unstarted)
-        if importlib.util.find_spec("click"):
-            click = importlib.import_module("click")
-            click.Command.main = lambda command, *_, **__: described(of_click(command))
-        if importlib.util.find_spec("typer"):  # which may bring a click of its own
-            typer = importlib.import_module("typer")
-            typer.Typer.__call__ = lambda app, *_, **__: described(of_click(typer.main.get_command(app)))
-        sys.argv = [module or question["script"], "--help"]
-        if module:
-            runpy.run_module(module, run_name="__main__", alter_sys=True)
-        else:
-            runpy.run_path(question["script"], run_name="__main__")
+        start(question, described)
     except BaseException as error:
         if not (isinstance(error, SystemExit) and not error.code):
             finish(failure(error))

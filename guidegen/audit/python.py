@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from guidegen.audit.arguments import Argument, Signature
-from guidegen.audit.command import Command
+from guidegen.audit.command import ROOT, UNKNOWN, Command, is_known, path_of
 from guidegen.audit.context import Context
-from guidegen.audit.words import ROOT, UNKNOWN, is_known, path_of
 
 _SWITCHES = ("store_true", "store_false", "store_const", "append_const", "count", "help", "version")
 _PLAIN_METHODS = ("add_argument", "parse_args", "parse_known_args", "error", "set_defaults", "print_help")

@@ -8,8 +8,18 @@ from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
-from guidegen.audit.command import Command, Job, Listener, State, unwrapped
-from guidegen.audit.words import Expander, is_known, path_of, shown, unknown
+from guidegen.audit.command import (
+    Command,
+    Expander,
+    Job,
+    Listener,
+    State,
+    is_known,
+    path_of,
+    shown,
+    unknown,
+    unwrapped,
+)
 from guidegen.bash.parse import descendants, parse, text
 
 
@@ -162,12 +172,6 @@ class Shell:
 
     def _compound(self, node: Node) -> None:
         match node.type:
-            case "variable_assignment":
-                self.state.variables |= self._assignment(node)
-            case "unset_command":
-                self.state.variables |= {text(name): () for name in node.named_children}
-            case "function_definition":
-                self.state.functions[text(node.named_children[0])] = node.named_children[-1]
             case "for_statement":
                 self._for(node)
             case "while_statement" | "c_style_for_statement":
@@ -180,6 +184,18 @@ class Shell:
                     self._children(node)
             case "command_substitution" | "process_substitution":
                 self._substitution(node)
+            case _:
+                self._change_state(node)
+
+    def _change_state(self, node: Node) -> None:
+        """Apply what sets a variable or defines a function, and walk on through anything else."""
+        match node.type:
+            case "variable_assignment":
+                self.state.variables |= self._assignment(node)
+            case "unset_command":
+                self.state.variables |= {text(name): () for name in node.named_children}
+            case "function_definition":
+                self.state.functions[text(node.named_children[0])] = node.named_children[-1]
             case "arithmetic_expansion" | "compound_statement" if text(node).lstrip("$ ").startswith("(("):
                 if re.search(r"\+\+|--|[^=!<>]=(?!=)", text(node)):
                     self.state.forget(*re.findall(r"[A-Za-z_]\w*", text(node)))

@@ -30,6 +30,12 @@ COMMANDS = {
     "probe": "Show this host as guidegen sees it.",
     "cache": "Show or free the space that runs use.",
 }
+# These modules hold several commands, each as `NAME_command`. Any other is `command` in a module of its name.
+_GROUPS = {
+    "authoring": ("init", "import", "check", "script"),
+    "hosts": ("probe", "doctor", "matrix"),
+    "triage": ("bisect", "report"),
+}
 
 
 class _LazyGroup(click.Group):
@@ -45,7 +51,11 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"guidegen.cli.{cmd_name}").command
+        module, name = cmd_name, "command"
+        for group, members in _GROUPS.items():
+            if cmd_name in members:
+                module, name = group, f"{cmd_name}_command"
+        command: click.Command = getattr(importlib.import_module(f"guidegen.cli.{module}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from guidegen.doctor.stack import Driver
 from guidegen.findings.model import Finding
-from guidegen.host.kernel import read
 from guidegen.host.model import Host
+from guidegen.host.probe import read
 
 _GPU_CLASSES = ("0x03", "0x12")  # PCI's display controllers and processing accelerators
 

@@ -28,9 +28,8 @@ from guidegen.run.settings import Settings
 from guidegen.triage import reproducer
 from guidegen.triage.bisect import Bisection
 from guidegen.triage.facts import Facts, load_facts
-from guidegen.triage.failure import Failure, bisections, last_worked
-from guidegen.triage.replay import Bench, Ran, signature
-from guidegen.triage.shrink import Case, Shrinking, calls_in, noting_calls
+from guidegen.triage.replay import Case, Ran, Replay, Shrinking, calls_in, noting_calls, signature
+from guidegen.triage.reproducer import Failure, bisections, last_worked
 from guidegen.workspace.leases import lease_port
 from guidegen.workspace.runs import end_processes, new_run
 
@@ -124,16 +123,16 @@ class Report:
             staged = reproducer.up_to(failure.plan, failure.index, again, clean_up=not noting)
             scene = execute(staged, self.host, self.settings, self.shared)
             scrub = scrubber_for(failure.plan, scene.outcomes)
-            bench = Bench(run, rules_for(self.shared), step.stage, scrub, self.settings.cancel)
+            replay = Replay(run, rules_for(self.shared), step.stage, scrub, self.settings.cancel)
             variables = scene.outcomes[-1].environment
-            shrinking = Shrinking(facts, failure.finding, bench, variables, step.timeout, self.say)
+            shrinking = Shrinking(facts, failure.finding, replay, variables, step.timeout, self.say)
             case = shrinking.smallest(list(calls_in(run.path / "calls")))
             ports = {name: str(lease_port(held)) for name in failure.plan.ports}
             variables = RunEnvironment.of(failure.plan, self.settings, run, ports).variables
-            attempt = self._attempt(case, scene, bench, variables)
+            attempt = self._attempt(case, scene, replay, variables)
             if case and attempt.why_not:
                 self.say(f"That did not reproduce it: {attempt.why_not}.")
-                attempt = self._attempt(None, scene, bench, variables)
+                attempt = self._attempt(None, scene, replay, variables)
             commits = {
                 name: commit
                 for name in map(package_name, facts.packages)
@@ -145,10 +144,12 @@ class Report:
             (self.folder / "report.md").write_text(text, "utf-8")
         return attempt
 
-    def _attempt(self, case: Case | None, scene: Run, bench: Bench, variables: Mapping[str, str]) -> Attempt:
+    def _attempt(
+        self, case: Case | None, scene: Run, replay: Replay, variables: Mapping[str, str]
+    ) -> Attempt:
         """Write the script and its input, and run them in an empty folder."""
-        failure, draft = self.failure, bench.run.path / "report"
-        for folder in (draft, bench.run.plan):
+        failure, draft = self.failure, replay.run.path / "report"
+        for folder in (draft, replay.run.plan):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
         secrets = [os.fsdecode(secret) for outcome in scene.outcomes for secret in outcome.secrets]
@@ -156,7 +157,7 @@ class Report:
         script = reproducer.anonymous(plain, secrets)
         (draft / _SCRIPT).write_text(script.text, "utf-8")
         (draft / _SCRIPT).chmod(0o755)
-        sizes = {path.name: _attach(path, draft, bench.scrub) for path in (case.files if case else ())}
+        sizes = {path.name: _attach(path, draft, replay.scrub) for path in (case.files if case else ())}
         commands = reproducer.anonymous(failure.step.source or failure.step.commands, secrets, script)
         attempt = Attempt(case, sizes, commands.body, tuple(script.local))
         steps = [step for outcome in scene.outcomes for step in outcome.steps]
@@ -164,7 +165,7 @@ class Report:
             return replace(attempt, why_not=f"it was not run, since step '{lacking.id}' {lacking.reason}")
         self.say(f"Running {_SCRIPT} in an empty folder.")
         limit = sum(step.timeout for step in failure.plan.steps[: failure.index + 1]) + 60
-        ran = bench.bash([str(draft / _SCRIPT)], bench.run.plan, {**variables, **script.local}, limit)
+        ran = replay.bash([str(draft / _SCRIPT)], replay.run.plan, {**variables, **script.local}, limit)
         why_not = next(self._differences(ran), "")
         return replace(attempt, why_not=why_not, output=ran.output if case and not why_not else "")
 

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
+from guidegen.audit.command import is_known, shown
 from guidegen.audit.shell import Shell
-from guidegen.audit.words import is_known, shown
 
 
 class Heard:

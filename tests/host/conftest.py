@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from guidegen.host import nvidia
+from guidegen.host import probe as probing
 from guidegen.host.probe import probe
 
 
@@ -56,7 +56,7 @@ class Machine:
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
-    monkeypatch.setattr(nvidia, "LIBRARY", str(tmp_path / "no-driver.so"))
+    monkeypatch.setattr(probing, "NVML_LIBRARY", str(tmp_path / "no-driver.so"))
     return Machine(tmp_path)
 
 
@@ -98,5 +98,5 @@ def add_nvidia(machine, monkeypatch):
     }
     for name, answer in answers.items():
         monkeypatch.setattr(pynvml, name, answer)  # fails if NVML's bindings have no such function
-    monkeypatch.setattr(nvidia, "ctypes", SimpleNamespace(CDLL=lambda name: ctypes.CDLL(None)))
+    monkeypatch.setattr(probing, "ctypes", SimpleNamespace(CDLL=lambda name: ctypes.CDLL(None)))
     return lambda uuid, **facts: cards.append(Card(uuid, **facts))

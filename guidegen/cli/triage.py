@@ -1,7 +1,10 @@
+"""The commands that follow up a failure: `bisect` and `report`."""
+
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -9,12 +12,14 @@ import click
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.errors import BadInput
+from guidegen.evidence.judge import Evidence
 from guidegen.host.probe import probe
 from guidegen.lint.recipe import review
 from guidegen.plan.catalog import Narrowing, Request, load_catalog
 from guidegen.plan.model import Plan
 from guidegen.plan.packages import package_name, parse_version
 from guidegen.project import Project
+from guidegen.recipe.fields import format_size
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.verification import make_folders
 from guidegen.triage.bisect import Bisect, Bisection, Trial
@@ -26,7 +31,7 @@ def _version(context: click.Context, parameter: click.Parameter, text: str) -> s
     return str(version)
 
 
-@click.command()
+@click.command("bisect")
 @click.argument("recipe")
 @click.option("--package", required=True, help="The package whose versions are tried.")
 @click.option("--good", required=True, metavar="V", callback=_version, help="A version that works.")
@@ -38,7 +43,7 @@ def _version(context: click.Context, parameter: click.Parameter, text: str) -> s
 @options.work
 @options.max_download
 @options.as_json
-def command(
+def bisect_command(
     recipe: str,
     package: str,
     good: str,
@@ -115,3 +120,50 @@ def _told(found: Bisection) -> Iterator[str]:
     yield from found.notes
     if found.changes:
         yield f"What changed: {found.changes}"
+
+
+@click.command("report")
+@click.argument("recipe")
+@options.narrowing
+@options.pins
+@options.wheels
+@click.option("--output", "-o", type=options.FOLDER, required=True, help="A new or empty folder to write.")
+@click.option("--rehearse", is_flag=True, help="Only a failed rehearsal. Without it, the newest of either.")
+@options.work
+@options.evidence
+@options.max_download
+def report_command(
+    recipe: str,
+    narrowing: Narrowing,
+    pins: tuple[str, ...],
+    wheels: Path | None,
+    output: Path,
+    rehearse: bool,
+    work: Path | None,
+    evidence: Path | None,
+    max_download: int,
+) -> None:
+    """Turn a plan's newest failure into report.md, reproduce.sh and the smallest input that fails so.
+
+    It sends nothing anywhere. It exits 1 if reproduce.sh does not reproduce the failure.
+    """
+    from guidegen.triage.report import Report
+    from guidegen.triage.reproducer import newest_failure
+
+    project = Project.find()
+    catalog = load_catalog(project, [recipe], options.candidate(pins, wheels))
+    known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
+    failure = newest_failure(catalog.narrowed(narrowing), known, rehearse=rehearse)
+    make_folders(work := work or project.work, output)
+    shared = catalog.recipes[failure.plan.recipe].shared
+    with display(as_json=False, side_by_side=False) as shown:
+        settings = Settings(work, max_download=max_download, wheels=wheels, progress=shown.step)
+        with cancel_on_signals(settings.cancel), suppress(Cancelled):
+            attempt = Report(failure, output, probe(work), settings, shared, shown.say).write(known)
+        files = ["report.md", "reproduce.sh", *(f"{n} ({format_size(s)})" for n, s in attempt.sizes.items())]
+        shown.say(f"Wrote {', '.join(files)} in {output}. Read them before you send them.")
+        if attempt.why_not:
+            shown.say(f"reproduce.sh does not reproduce the failure: {attempt.why_not}.", "failed")
+        else:
+            shown.say("reproduce.sh fails the same way.", "passed")
+    sys.exit(int(bool(attempt.why_not)))

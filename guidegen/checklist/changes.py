@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 from guidegen.checklist.policy import Policy
 from guidegen.checklist.release import OPTION
-from guidegen.checklist.requirements import Standing
-from guidegen.evidence.compare import Trend, trends
-from guidegen.evidence.history import FAILING
+from guidegen.evidence.compare import Pair, Trend, identity, pairs, trends
+from guidegen.evidence.judge import PlanStatus
+from guidegen.evidence.outcome import FAILING
 from guidegen.evidence.status import Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.diff import step_diffs
 from guidegen.plan.model import Plan
-
-Key = tuple[str, frozenset[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -80,10 +78,6 @@ class Changes:
     """How many measurements both releases have, from the same kind of host."""
 
 
-def _key(plan: Plan) -> Key:
-    return plan.recipe, frozenset(item for item in plan.selection.items() if item[0] != OPTION)
-
-
 def choices(plan: Plan, *, without: Sequence[str]) -> list[str]:
     """A model or a target speaks for itself; the `2` of `devices=2` does not."""
     chosen = [(option, value) for option, value in plan.selection.items() if option not in without]
@@ -96,52 +90,73 @@ def label(plan: Plan) -> str:
 
 
 def changes_since(
-    standings: Sequence[Standing], earlier: Mapping[str, Sequence[Standing]], policy: Policy | None = None
+    statuses: Sequence[PlanStatus], earlier: Mapping[str, Sequence[PlanStatus]], policy: Policy
 ) -> Changes:
-    """Compare each plan with the first `earlier` release that offers it: not every one has every flow."""
+    """`earlier` are the releases to compare with, the nearest first."""
     if not earlier:
         return Changes()
-    before: dict[Key, tuple[str, Standing]] = {}
-    for name, olds in earlier.items():
-        for old in olds:
-            before.setdefault(_key(old.plan), (name, old))
-    pairs = [(*before[_key(new.plan)], new) for new in standings if _key(new.plan) in before]
-    edits = defaultdict(list)
-    for since, old, new in pairs:
-        for step, diff in step_diffs(old.plan, new.plan):
-            edits[step.id, since, diff].append(label(new.plan))
-    nearest, offered = next(iter(earlier)), {_key(new.plan) for new in standings}
-    used = {nearest, *(since for since, _, _ in pairs)}
-    results = [(since, *pair) for since, old, new in pairs for pair in _like_with_like(old, new)]
-    compared = {_key(new.plan) for _, old, new in results if _comparable(old, new)}
-    figures = [(since, trend) for since, old, new in pairs for trend in trends([old.status, new.status])]
-    measured = (_measured(since, trend, policy or Policy(format=1)) for since, trend in figures)
+    nearest = next(iter(earlier))
+    paired = pairs(statuses, earlier)
+    used = {nearest, *(pair.since for pair in paired)}
+    kept = {identity(pair.new.plan) for pair in paired}
+    compared = sum(map(_can_compare, paired))
+    newly_failing, fixed = _turns(paired)
+    measurements, figures = _measurements(paired, policy)
     return Changes(
         since=tuple(name for name in earlier if name in used),
-        newly_failing=tuple(
-            _turn(since, old, new, failure=new)
-            for since, old, new in results
-            if new.status in FAILING and old.status not in FAILING
-        ),
-        fixed=tuple(_turn(since, old, new, failure=old) for since, old, new in results if _fixed(old, new)),
-        measurements=tuple(sorted(filter(None, measured), key=lambda m: (not m.blocks, not m.worse))),
-        compared=len(compared),
-        uncompared=len(pairs) - len(compared),
-        figures=len(figures),
-        commands=tuple(Edit(step, since, tuple(plans), diff) for (step, since, diff), plans in edits.items()),
-        added=tuple(label(new.plan) for new in standings if _key(new.plan) not in before),
-        removed=tuple(label(old.plan) for old in earlier[nearest] if _key(old.plan) not in offered),
+        newly_failing=newly_failing,
+        fixed=fixed,
+        commands=_edits(paired),
+        added=tuple(label(new.plan) for new in statuses if identity(new.plan) not in kept),
+        removed=tuple(label(old.plan) for old in earlier[nearest] if identity(old.plan) not in kept),
+        measurements=measurements,
+        compared=compared,
+        uncompared=len(paired) - compared,
+        figures=figures,
     )
 
 
-def _like_with_like(old: Standing, new: Standing) -> Iterator[tuple[Result, Result]]:
-    yield old.result, new.result
+def _edits(paired: Sequence[Pair[PlanStatus]]) -> tuple[Edit, ...]:
+    plans = defaultdict(list)
+    for pair in paired:
+        for step, diff in step_diffs(pair.old.plan, pair.new.plan):
+            plans[step.id, pair.since, diff].append(label(pair.new.plan))
+    return tuple(Edit(step, since, tuple(names), diff) for (step, since, diff), names in plans.items())
+
+
+def _turns(paired: Sequence[Pair[PlanStatus]]) -> tuple[tuple[Turn, ...], tuple[Turn, ...]]:
+    """What newly fails, and what is fixed."""
+    newly_failing, fixed = [], []
+    for pair in paired:
+        for old, new in _like_with_like(pair):
+            if new.status in FAILING and old.status not in FAILING:
+                newly_failing.append(_turn(pair.since, old, new, failure=new))
+            elif _fixed(old, new):
+                fixed.append(_turn(pair.since, old, new, failure=old))
+    return tuple(newly_failing), tuple(fixed)
+
+
+def _measurements(paired: Sequence[Pair[PlanStatus]], policy: Policy) -> tuple[tuple[Measured, ...], int]:
+    """Those that have moved, the worst news first, and how many both releases have."""
+    moved, figures = [], 0
+    for pair in paired:
+        for trend in trends([pair.old, pair.new]):
+            figures += 1
+            if measured := _measured(pair.since, trend, policy):
+                moved.append(measured)
+    moved.sort(key=lambda measured: (not measured.blocks, not measured.worse))
+    return tuple(moved), figures
+
+
+def _like_with_like(pair: Pair[PlanStatus]) -> Iterator[tuple[Result, Result]]:
+    old, new = pair.old, pair.new
+    yield old.run, new.run
     if new.rehearsal:
         yield old.rehearsal or Result(new.rehearsal.plan, "unverified"), new.rehearsal
 
 
-def _held(result: Result) -> set[str]:
-    return {step.id for step, ran in zip(result.plan.steps, result.steps, strict=False) if ran.held}
+def _can_compare(pair: Pair[PlanStatus]) -> bool:
+    return any(_comparable(old, new) for old, new in _like_with_like(pair))
 
 
 def _comparable(old: Result, new: Result) -> bool:
@@ -159,7 +174,8 @@ def _fixed(old: Result, new: Result) -> bool:
     """A run that stopped short of the step which used to fail has fixed nothing."""
     if old.status not in FAILING or new.status not in ("passed", "partial"):
         return False
-    return new.status == "passed" or any(s.status == "failed" and s.id in _held(new) for s in old.steps)
+    held = {name for name, ran in new.by_id.items() if ran.held}
+    return new.status == "passed" or any(ran.status == "failed" and ran.id in held for ran in old.steps)
 
 
 def _measured(since: str, trend: Trend, policy: Policy) -> Measured | None:

@@ -1,12 +1,11 @@
-"""The lines of a checklist: each with its verdict and the command that would clear it."""
+"""The lines of a checklist: each with what settles it, or the command that would clear it."""
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import reduce
-from pathlib import Path
 
 from guidegen.checklist.changes import Changes
 from guidegen.checklist.model import Item, Kind
@@ -14,37 +13,34 @@ from guidegen.checklist.policy import Manual, Policy
 from guidegen.checklist.release import OPTION, Release, earlier_releases
 from guidegen.checklist.requirements import (
     CLOCK_SLACK,
-    Standing,
-    Verdict,
+    Assessment,
+    assess,
     audit_words,
-    demand_on,
+    criteria_for,
     result_words,
-    weigh,
 )
 from guidegen.checklist.signoffs import SignOff, Waiver
 from guidegen.errors import near_miss
-from guidegen.evidence.history import FAILING
-from guidegen.evidence.judge import Evidence
+from guidegen.evidence.compare import is_offered
+from guidegen.evidence.judge import Evidence, PlanStatus
+from guidegen.evidence.outcome import FAILING
 from guidegen.evidence.status import Result
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, format_size, parse_size
 
+EDIT_POLICY = '"$EDITOR" recipes/shared/policy.yaml'
+_EDIT_SIGNOFFS = '"$EDITOR" signoffs.yaml'
+
 
 @dataclass(frozen=True)
 class Commands:
     """Writes the commands that clear blockers."""
 
-    release: Release
-    evidence: tuple[str, ...] = ()
-    """The arguments that name the evidence folder, if it is not the project's."""
-
-    @property
-    def request(self) -> Request:
-        """What every command has: the candidate, and the evidence folder."""
-        folder = Path(self.evidence[-1]) if self.evidence else None
-        return Request(pins=self.release.candidate.pins, wheels=self.release.wheels, evidence=folder)
+    release: str
+    request: Request
+    """What every command has: the candidate, and the evidence folder."""
 
     def run(self, plan: Plan, kind: Kind, *, download: bool = True) -> str:
         """Given a rehearsal, the command rehearses."""
@@ -64,7 +60,7 @@ class Commands:
         return shlex.join(["guidegen", "report", *request.arguments(plan), "-o", f"report-{plan.slug}"])
 
     def sign(self, item: Manual) -> str:
-        words = ["guidegen", "checklist", "--release", self.release.name, *self.request.arguments()]
+        words = ["guidegen", "checklist", "--release", self.release, *self.request.arguments()]
         return shlex.join([*words, "--sign", item.id]) + ' --by "$(git config user.name)"'
 
 
@@ -74,54 +70,67 @@ def large_download(plan: Plan) -> str:
     return f"{-(-largest // 10**9)}GB" if largest > parse_size(DEFAULT_MAX_DOWNLOAD) else ""
 
 
-def plan_item(standing: Standing, policy: Policy, commands: Commands, now: datetime) -> Item | None:
+def plan_item(status: PlanStatus, policy: Policy, commands: Commands, now: datetime) -> Item | None:
     """The line for one plan's real runs, if the policy has anything to say of them."""
-    plan, result, demand = standing.plan, standing.result, demand_on(standing.plan, policy)
-    kind: Kind = demand.level if demand else "status"
-    verdict = weigh(standing, demand, now) if demand else None
-    unmet, item = bool(verdict and not verdict.met), None
-    if verdict and unmet and not (kind == "audited" and result.status in FAILING):
-        item = _open_item(result, kind, verdict, commands)
-    elif unmet or result.status in policy.blocking:
-        record = result.record.id if result.record else None
-        item = _open_item(result, "status", Verdict(False, result_words(result), record), commands)
-    elif verdict:
-        item = Item(plan.slug, kind, plan.name, True, verdict.detail, record=verdict.record)
+    item = _run_item(status, policy, commands, now)
+    audit = status.audit.made
     # What an audit found says more than that the plan has yet to run, and less than a run's failure.
-    found = standing.audited.status == "failed" and result.status != "passed" and not (item and item.failed)
-    if found and (audit := standing.audit):
-        line = Item(plan.slug, "audited", plan.name, False, audit_words(standing), record=audit.id)
-        return replace(line, command=commands.run(plan, "audited"), failed=True, finding=audit.findings[0])
-    return item
+    if not (audit and status.audit_failed) or (item and item.failed):
+        return item
+    return Item(
+        id=status.plan.slug,
+        kind="audited",
+        title=status.plan.name,
+        done=False,
+        detail=audit_words(status.audit),
+        command=commands.run(status.plan, "audited"),
+        record=audit.id,
+        failed=True,
+        finding=audit.findings[0],
+    )
 
 
-def rehearsal_item(standing: Standing, policy: Policy, commands: Commands, now: datetime) -> Item | None:
+def _run_item(status: PlanStatus, policy: Policy, commands: Commands, now: datetime) -> Item | None:
+    plan, run = status.plan, status.run
+    blocking = run.status in policy.blocking
+    criteria = criteria_for(plan, policy)
+    if not criteria:
+        return _status_item(run, commands) if blocking else None
+    assessment = assess(status, criteria, now)
+    if assessment.met and not blocking:
+        return Item(plan.slug, criteria.level, plan.name, True, assessment.detail, record=assessment.record)
+    if assessment.met or (criteria.level == "audited" and run.status in FAILING):  # no audit would clear it
+        return _status_item(run, commands)
+    return _open_item(run, criteria.level, assessment, commands)
+
+
+def _status_item(run: Result, commands: Commands) -> Item:
+    record = run.record.id if run.record else None
+    return _open_item(run, "status", Assessment(False, result_words(run), record), commands)
+
+
+def rehearsal_item(status: PlanStatus, policy: Policy, commands: Commands, now: datetime) -> Item | None:
     """The line for one plan's rehearsal. One that failed blocks under any policy."""
-    plan, demand = standing.plan, demand_on(standing.plan, policy, rehearsal=True)
-    result = standing.rehearsal or Result(plan.rehearsal or plan, "unverified")
+    plan, criteria = status.plan, criteria_for(status.plan, policy, rehearsal=True)
+    result = status.rehearsal or Result(plan.rehearsal or plan, "unverified")
     if result.status == "failed" and result.record:
-        verdict = Verdict(False, result_words(result), result.record.id)
-    elif demand:
-        verdict = weigh(standing, demand, now)
+        assessment = Assessment(False, result_words(result), result.record.id)
+    elif criteria:
+        assessment = assess(status, criteria, now)
     else:
         return None
-    if verdict.met:
-        return Item(
-            item_id(plan, rehearsal=True), "rehearsed", plan.name, True, verdict.detail, record=verdict.record
-        )
-    return replace(_open_item(result, "rehearsed", verdict, commands), id=item_id(plan, rehearsal=True))
+    name = f"{plan.slug}_rehearsal"
+    if assessment.met:
+        return Item(name, "rehearsed", plan.name, True, assessment.detail, record=assessment.record)
+    return replace(_open_item(result, "rehearsed", assessment, commands), id=name)
 
 
-def item_id(plan: Plan, *, rehearsal: bool) -> str:
-    return plan.slug + "_rehearsal" * rehearsal
-
-
-def _open_item(result: Result, kind: Kind, verdict: Verdict, commands: Commands) -> Item:
+def _open_item(result: Result, kind: Kind, assessment: Assessment, commands: Commands) -> Item:
     plan, failure = result.plan, result.current if result.status in FAILING else None
     # A failure must be run again as far as it got; a stale record is replaced by any run.
     command = commands.run(plan, kind, download=kind != "status" or bool(result.current))
     item = Item(
-        plan.slug, kind, plan.name, False, verdict.detail, command, needs_of(plan, kind), verdict.record
+        plan.slug, kind, plan.name, False, assessment.detail, command, needs_of(plan, kind), assessment.record
     )
     if not failure:
         return item
@@ -162,15 +171,15 @@ def manual_item(
     item: Manual, fingerprint: str, signoffs: Sequence[SignOff], commands: Commands, now: datetime | None
 ) -> Item:
     """`now` is None where it only dates the evidence, which people sign after."""
-    own = sorted(
-        (s for s in signoffs if (s.item, s.release) == (item.id, commands.release.name)), key=lambda s: s.date
-    )
+    own = [signoff for signoff in signoffs if (signoff.item, signoff.release) == (item.id, commands.release)]
+    own.sort(key=lambda signoff: signoff.date)
     current = [signoff for signoff in own if signoff.fingerprint == fingerprint]
-    if valid := [s for s in current if not now or s.date <= (now + CLOCK_SLACK).astimezone(UTC).date()]:
-        note = f": {valid[-1].note}" if valid[-1].note else ""
-        return Item(
-            item.id, "manual", item.title, True, f"signed by {valid[-1].by} on {valid[-1].date}{note}"
-        )
+    today = (now + CLOCK_SLACK).astimezone(UTC).date() if now else date.max
+    valid = [signoff for signoff in current if signoff.date <= today]
+    if valid:
+        last = valid[-1]
+        note = f": {last.note}" if last.note else ""
+        return Item(item.id, "manual", item.title, True, f"signed by {last.by} on {last.date}{note}")
     if current:
         detail = f"the sign-off by {current[-1].by} is dated {current[-1].date}, in the future"
     elif own:
@@ -208,13 +217,13 @@ _Named = tuple[tuple[str, str], ...]
 
 
 def folded(
-    lines: Sequence[tuple[Item, Standing]], commands: Commands, waived: Collection[str]
+    lines: Sequence[tuple[Item, PlanStatus]], commands: Commands, waived: Collection[str]
 ) -> Iterator[Item]:
     """An item that a waiver names stays apart."""
     groups = defaultdict(list)
-    for item, standing in lines:
-        if item.id not in waived and _awaits_a_run(item, standing):
-            plan = standing.plan
+    for item, status in lines:
+        if item.id not in waived and _awaits_a_run(item, status):
+            plan = status.plan
             # What `verify` must be told, or it would take in other releases or leave the plan out.
             named = tuple(i for i in plan.selection.items() if i[0] == OPTION or plan.values[i[0]].on_request)
             groups[item.kind == "rehearsed", named].append((item, plan))
@@ -224,12 +233,12 @@ def folded(
         yield _fold(group, commands, named, rehearse=rehearse) if group[1:] else group[0][0]
 
 
-def _awaits_a_run(item: Item, standing: Standing) -> bool:
+def _awaits_a_run(item: Item, status: PlanStatus) -> bool:
     if item.done or item.failed or item.kind == "audited":
         return False
-    if item.kind == "rehearsed" and not standing.rehearsal:
-        return standing.plan.rehearsal is not None
-    result = standing.rehearsal if item.kind == "rehearsed" and standing.rehearsal else standing.result
+    if item.kind == "rehearsed" and not status.rehearsal:
+        return status.plan.rehearsal is not None
+    result = status.rehearsal if item.kind == "rehearsed" and status.rehearsal else status.run
     return result.status in ("stale", "unverified") and not result.set_aside
 
 
@@ -255,9 +264,6 @@ def _fold(group: Sequence[tuple[Item, Plan]], commands: Commands, named: _Named,
     )
 
 
-EDIT_POLICY = '"$EDITOR" recipes/shared/policy.yaml'
-
-
 def dropped(
     release: Release, plans: Sequence[Plan], previous: str | None, policy: Policy, evidence: Evidence
 ) -> Iterator[Item]:
@@ -265,38 +271,33 @@ def dropped(
     names = [*earlier_releases(release.name, plans)[:1], *([previous] if previous else [])]
     lost: dict[str, Item] = {}
     for old in (plan for plan in plans if plan.selection.get(OPTION) in names):
-        if not _offered(old.recipe, old.selection, release.plans):
+        if not is_offered(old.recipe, old.selection, release.plans):
             item = _dropped_item(old, release.name, policy)
             lost.setdefault(item.id, item)
     yield from lost.values()
-    # A plan that has left the recipes altogether is known only by its records.
+    yield from _only_recorded(release, plans, names, evidence)
+
+
+def _only_recorded(
+    release: Release, plans: Sequence[Plan], names: Sequence[str], evidence: Evidence
+) -> Iterator[Item]:
+    """A plan that has left the recipes altogether is known only by its records."""
     recorded = {entry.subject: entry for entry in evidence.entries if not entry.candidate}
-    for (recipe, pairs), entry in recorded.items():
-        selection = dict(pairs)
-        if (since := selection.get(OPTION)) in names:
-            rivals = [*release.plans, *(plan for plan in plans if plan.selection.get(OPTION) == since)]
-            if not _offered(recipe, selection, rivals) and (record := entry.load(evidence.damaged)):
-                then = Plan(recipe, "", {**record.selection, OPTION: release.name}, {}, ())
-                detail = (
-                    f"it was run for {since}, and no recipe has it now; "
-                    "restore it, or waive this, or retire it by deleting its records"
-                )
-                yield Item(
-                    then.slug, "dropped", then.name, False, detail, '"$EDITOR" signoffs.yaml', "", entry.id
-                )
-
-
-def _offered(recipe: str, selection: Mapping[str, str], plans: Sequence[Plan]) -> bool:
-    """An option that has been added or removed since makes no other plan of it."""
-    return any(
-        plan.recipe == recipe
-        and all(
-            selection.get(option, value) == value
-            for option, value in plan.selection.items()
-            if option != OPTION
-        )
-        for plan in plans
-    )
+    for (recipe, choices), entry in recorded.items():
+        selection = dict(choices)
+        since = selection.get(OPTION)
+        if since not in names:
+            continue
+        of_that_release = [plan for plan in plans if plan.selection.get(OPTION) == since]
+        if is_offered(recipe, selection, [*release.plans, *of_that_release]):
+            continue
+        if record := entry.load(evidence.damaged):
+            then = Plan(recipe, "", {**record.selection, OPTION: release.name}, {}, ())
+            detail = (
+                f"it was run for {since}, and no recipe has it now; "
+                "restore it, or waive this, or retire it by deleting its records"
+            )
+            yield Item(then.slug, "dropped", then.name, False, detail, _EDIT_SIGNOFFS, record=entry.id)
 
 
 def _dropped_item(old: Plan, name: str, policy: Policy) -> Item:

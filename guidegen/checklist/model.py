@@ -8,8 +8,8 @@ from typing import Any, Literal
 from guidegen.checklist.changes import Changes
 from guidegen.checklist.policy import Level
 from guidegen.checklist.release import Release
-from guidegen.checklist.requirements import Standing
 from guidegen.checklist.signoffs import Waiver
+from guidegen.evidence.judge import PlanStatus
 from guidegen.findings.model import Finding
 
 Kind = Level | Literal["record", "policy", "status", "dropped", "budget", "not-run", "manual"]
@@ -85,7 +85,7 @@ class Checklist:
     """The moment that ages were judged at. None on the page of a project with no evidence."""
     items: tuple[Item, ...]
     packages: tuple[Package, ...]
-    standings: tuple[Standing, ...]
+    statuses: tuple[PlanStatus, ...]
     changes: Changes
     fingerprints: Mapping[str, str]
     """What a sign-off must hold today, by the id of its manual item."""
@@ -114,9 +114,7 @@ class Checklist:
             "waived": [item.as_json() for item in self.items if item.waiver],
             "done": [item.as_json() for item in self.items if item.done],
             "versions": [asdict(package) for package in self.packages],
-            "results": [
-                standing.status.as_json() | {"audit": standing.audited.status} for standing in self.standings
-            ],
+            "results": [status.as_json() | {"audit": status.audit.status} for status in self.statuses],
             "changes": asdict(self.changes),
             "notes": list(self.notes),
             "notices": [asdict(notice) for notice in self.notices],

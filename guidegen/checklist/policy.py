@@ -1,7 +1,8 @@
 """The policy: what a release must show before it ships."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from itertools import chain
 from typing import Annotated, Any, Literal
@@ -13,10 +14,11 @@ from guidegen.checklist.signoffs import Words
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.evidence.compare import Trend, quantities
 from guidegen.plan.model import Plan
-from guidegen.plan.selections import chosen
+from guidegen.plan.selections import chosen, unknown_names
 from guidegen.project import Project, yaml_file
 from guidegen.recipe.document import Document, load_document
 from guidegen.recipe.fields import Duration, Format, Many, Name, Scalar, Stage, Strict
+from guidegen.recipe.load import Origin
 from guidegen.recipe.step import Condition, Conditional
 
 Level = Literal["audited", "rehearsed", "compiled", "passed", "full-size"]
@@ -143,11 +145,13 @@ def load_policy(project: Project, plans: Sequence[Plan]) -> Policy:
     if not (path := yaml_file(project.shared / "policy")):
         return Policy(format=1)
     policy, document = load_document(path, Policy)
-    checks = (_scope_faults, _budget_faults, _retirement_faults)
-    if faults := [
-        *(f for check in checks for f in check(policy, document, plans)),
+    faults = [
+        *_scope_faults(policy, document, plans),
+        *_budget_faults(policy, document, plans),
+        *_retirement_faults(policy, document, plans),
         *_id_faults(policy, document),
-    ]:
+    ]
+    if faults:
         raise BadInput(*faults)
     return policy
 
@@ -179,34 +183,33 @@ def _retirement_faults(policy: Policy, document: Document, plans: Sequence[Plan]
 
 def _scope_faults(policy: Policy, document: Document, plans: Sequence[Plan]) -> Iterator[Fault]:
     """A misspelt name would quietly ask for nothing, so each is a fault."""
+    known = _known_names(plans)
     for section in ("require", "manual", "budgets", "retired"):
-        for index, scoped in enumerate(getattr(policy, section) if section in document.data else ()):
-            faults = [
-                fault
-                for key in ("when", "unless")
-                for number, condition in enumerate(getattr(scoped, key))
-                for fault in _name_faults(condition, document, (section, index, key, number), plans)
-            ]
-            if not faults and not any(map(scoped.covers, plans)):
-                stand_ins = any(Scoped.covers(scoped, plan) for plan in plans)
-                cause = (
-                    "only stand-ins, which are never 'full-size'" if stand_ins else "no plan of any release"
-                )
-                faults.append(document.fault(f"this covers {cause}", section, index))
-            yield from faults
+        if section in document.data:
+            for index, scoped in enumerate(getattr(policy, section)):
+                origin = Origin(document, (section, index))
+                yield from _misspelt(scoped, origin, known) or _covers_nothing(scoped, origin, plans)
 
 
-def _name_faults(
-    condition: Condition, document: Document, at: tuple[str | int, ...], plans: Sequence[Plan]
-) -> Iterator[Fault]:
-    for key, wanted in condition.items():
-        known = sorted({name for plan in plans for name in _names(plan, key)})
-        if not known:
-            hint = near_miss(key, {"recipe", *(option for plan in plans for option in plan.selection)})
-            yield document.fault(f"no recipe has the option '{key}'{hint}", *at, key, key=True)
-            continue
-        for index, word in enumerate(wanted):
-            if word not in known:
-                yield document.fault(
-                    f"no plan has the {key} '{word}'{near_miss(word, known)}", *at, key, index
-                )
+def _known_names(plans: Sequence[Plan]) -> dict[str, list[str]]:
+    known: dict[str, set[str]] = defaultdict(set)
+    for plan in plans:
+        for key in ("recipe", *plan.selection):
+            known[key] |= _names(plan, key)
+    return {key: sorted(names) for key, names in known.items()}
+
+
+def _misspelt(scoped: Scoped, origin: Origin, known: Mapping[str, list[str]]) -> list[Fault]:
+    faults: list[Fault] = []
+    for key, conditions in (("when", scoped.when), ("unless", scoped.unless)):
+        for index, condition in enumerate(conditions):
+            faults += unknown_names(condition, origin.at(key, index), known)
+    return faults
+
+
+def _covers_nothing(scoped: Scoped, origin: Origin, plans: Sequence[Plan]) -> list[Fault]:
+    if any(map(scoped.covers, plans)):
+        return []
+    if any(Scoped.covers(scoped, plan) for plan in plans):
+        return [origin.fault("this covers only stand-ins, which are never 'full-size'")]
+    return [origin.fault("this covers no plan of any release")]

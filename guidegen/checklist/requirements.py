@@ -1,6 +1,6 @@
 """What the policy asks of one plan, and whether the evidence for a release meets it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -8,7 +8,8 @@ from functools import partial
 from packaging.version import Version
 
 from guidegen.checklist.policy import LEVELS, Level, Policy
-from guidegen.evidence.audits import Audit, AuditResult
+from guidegen.checklist.release import Release
+from guidegen.evidence.audits import AuditResult
 from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.record import Record
 from guidegen.evidence.status import Result
@@ -19,49 +20,9 @@ from guidegen.plan.packages import package_name, parse_version
 Offered = Mapping[str, frozenset[Version]]
 
 
-@dataclass(frozen=True)
-class Standing:
-    result: Result
-    counted: tuple[Record, ...]
-    """The records that count, the newest first."""
-    audited: AuditResult
-    set_aside: str = ""
-    """Why the newest record that does not count was set aside."""
-    rehearsal: Result | None = None
-
-    @property
-    def status(self) -> PlanStatus:
-        return PlanStatus(self.plan, self.result, self.audited, self.rehearsal)
-
-    @property
-    def plan(self) -> Plan:
-        return self.result.plan
-
-    @property
-    def current(self) -> Record | None:
-        return self.result.current
-
-    @property
-    def audit(self) -> Audit | None:
-        """An audit of these very commands that was carried out."""
-        return None if self.audited.status == "skipped" else self.audited.current
-
-
-def standings_of(
-    plans: Sequence[Plan],
-    records: Iterable[Record],
-    audits: Iterable[Audit],
-    policy: Policy,
-    offered: Offered,
-) -> list[Standing]:
-    return standings_in(Evidence.of([*records, *audits]), plans, policy, offered)
-
-
-def standings_in(
-    evidence: Evidence, plans: Sequence[Plan], policy: Policy, offered: Offered
-) -> list[Standing]:
-    statuses = evidence.statuses(plans, partial(_other_packages, policy=policy, offered=offered))
-    return [Standing(s.run, s.counted, s.audit, s.set_aside, s.rehearsal) for s in statuses]
+def statuses_in(release: Release, evidence: Evidence, policy: Policy) -> list[PlanStatus]:
+    """Of the release's plans. Only a run with its own packages counts."""
+    return evidence.statuses(release.plans, partial(_other_packages, policy=policy, offered=release.offered))
 
 
 def _other_packages(plan: Plan, record: Record, policy: Policy, offered: Offered) -> str:
@@ -86,36 +47,34 @@ CLOCK_SLACK = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Demand:
+class Criteria:
+    """All the requirements that cover one plan, taken together."""
+
     level: Level
     max_age: timedelta
     allow_known_failure: bool
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Assessment:
     met: bool
     detail: str
-    """The evidence that meets the demand, or why none does."""
+    """The evidence that meets the criteria, or why none does."""
     record: str | None = None
 
 
-def demand_on(plan: Plan, policy: Policy, *, rehearsal: bool = False) -> Demand | None:
+def criteria_for(plan: Plan, policy: Policy, *, rehearsal: bool = False) -> Criteria | None:
     """The strictest of the requirements that cover the plan: of the level `rehearsed`, or of the others."""
     covering = [r for r in policy.require if (r.level == "rehearsed") == rehearsal and r.covers(plan)]
     if not covering:
         return None
     level = max((requirement.level for requirement in covering), key=LEVELS.index)
     seconds = min(requirement.max_age or policy.max_age for requirement in covering)
-    return Demand(
+    return Criteria(
         level="compiled" if plan.shape_twin and level == "passed" else level,
         max_age=timedelta(seconds=min(seconds, timedelta.max.days * 86400 / 2)),
         allow_known_failure=all(requirement.allow_known_failure for requirement in covering),
     )
-
-
-def status_words(standing: Standing) -> str:
-    return result_words(standing.result)
 
 
 def result_words(result: Result) -> str:
@@ -127,93 +86,86 @@ def result_words(result: Result) -> str:
     return f"{status_word(result)}: {result.reason}"
 
 
-def weigh(standing: Standing, demand: Demand, now: datetime) -> Verdict:
-    if demand.level == "rehearsed":
-        return _weigh_rehearsal(standing, demand, now)
-    verdict = _weigh_runs(standing.result, demand, now)
-    if demand.level != "audited" or verdict.met or _refused(standing.result, demand):
-        return verdict
-    return _weigh_audit(standing, demand, now)
+def assess(status: PlanStatus, criteria: Criteria, now: datetime) -> Assessment:
+    if criteria.level == "rehearsed":
+        return _assess_rehearsal(status, criteria, now)
+    assessment = _assess_runs(status.run, criteria, now)
+    if criteria.level != "audited" or assessment.met or _refused(status.run, criteria):
+        return assessment
+    return _assess_audit(status.audit, criteria, now)
 
 
-def _refused(result: Result, demand: Demand) -> bool:
-    return result.status == "failed" or (result.status == "known-failure" and not demand.allow_known_failure)
-
-
-def _weigh_runs(result: Result, demand: Demand, now: datetime) -> Verdict:
-    deciding = result.current.id if result.current else None
-    verdicts = [_weigh_run(run, record, demand, now) for run, record in _unrefuted(result)]
-    if _refused(result, demand) or not verdicts:
-        return Verdict(False, result_words(result), deciding)
-    return min(
-        verdicts, key=lambda verdict: (not verdict.met, not verdict.met and verdict.record != deciding)
+def _refused(result: Result, criteria: Criteria) -> bool:
+    return result.status == "failed" or (
+        result.status == "known-failure" and not criteria.allow_known_failure
     )
 
 
-def _weigh_rehearsal(standing: Standing, demand: Demand, now: datetime) -> Verdict:
+def _assess_runs(result: Result, criteria: Criteria, now: datetime) -> Assessment:
+    deciding = result.current.id if result.current else None
+    assessments = [_assess_run(run, record, criteria, now) for run, record in result.unrefuted]
+    if _refused(result, criteria) or not assessments:
+        return Assessment(False, result_words(result), deciding)
+    met = [assessment for assessment in assessments if assessment.met]
+    of_deciding = [assessment for assessment in assessments if assessment.record == deciding]
+    return (met or of_deciding or assessments)[0]
+
+
+def _assess_rehearsal(status: PlanStatus, criteria: Criteria, now: datetime) -> Assessment:
     """A real run that got as far shows all that a rehearsal would."""
-    plan, real = standing.plan, _weigh_runs(standing.result, demand, now)
+    plan, real = status.plan, _assess_runs(status.run, criteria, now)
     if not plan.rehearsal:
-        return real if real.met else Verdict(False, "it can't be rehearsed: none of its steps has 'rehearse'")
-    own = _weigh_runs(standing.rehearsal or Result(plan.rehearsal, "unverified"), demand, now)
+        return (
+            real if real.met else Assessment(False, "it can't be rehearsed: none of its steps has 'rehearse'")
+        )
+    own = _assess_runs(status.rehearsal or Result(plan.rehearsal, "unverified"), criteria, now)
     return real if real.met and not own.met else own
 
 
-def audit_words(standing: Standing) -> str:
-    if not (audit := standing.audit):
-        return "its commands have not been audited" + (" as they are now" if standing.audited.audit else "")
+def audit_words(audited: AuditResult) -> str:
+    audit = audited.made
+    if not audit:
+        return "its commands have not been audited" + (" as they are now" if audited.audit else "")
     if audit.findings:
         return f"its audit found: {audit.findings[0].message}"
     return f"commands audited on {audit.finished:%Y-%m-%d}"
 
 
-def _weigh_audit(standing: Standing, demand: Demand, now: datetime) -> Verdict:
-    audit = standing.audit
-    if audit and (old := _too_old(audit.finished, demand, now)):
-        return Verdict(False, f"its audit {old}", audit.id)
-    accepted = ("audited", "known-failure") if demand.allow_known_failure else ("audited",)
-    return Verdict(standing.audited.status in accepted, audit_words(standing), audit.id if audit else None)
+def _assess_audit(audited: AuditResult, criteria: Criteria, now: datetime) -> Assessment:
+    audit = audited.made
+    if not audit:
+        return Assessment(False, audit_words(audited))
+    if old := _too_old(audit.finished, criteria, now):
+        return Assessment(False, f"its audit {old}", audit.id)
+    accepted = ("audited", "known-failure") if criteria.allow_known_failure else ("audited",)
+    return Assessment(audited.status in accepted, audit_words(audited), audit.id)
 
 
-def _unrefuted(result: Result) -> Iterator[tuple[Result, Record]]:
-    """The runs that no later one on the same kind of host has contradicted.
-
-    So a quick rerun that reuses the install does not undo the fresh run before it.
-    """
-    refuted = set()
-    for run, record in zip(result.each, result.counted, strict=True):
-        if run.status == "failed":
-            refuted.add(record.hosts[-1].kind)
-        elif record.hosts[-1].kind not in refuted:
-            yield run, record
-
-
-def _weigh_run(run: Result, record: Record, demand: Demand, now: datetime) -> Verdict:
+def _assess_run(run: Result, record: Record, criteria: Criteria, now: datetime) -> Assessment:
     compiled = run.status == "partial" and run.reach == "compiled"
     far_enough = (
         run.status == "passed"
-        or (run.status == "known-failure" and demand.allow_known_failure)
-        or (compiled and demand.level in ("compiled", "rehearsed"))
+        or (run.status == "known-failure" and criteria.allow_known_failure)
+        or (compiled and criteria.level in ("compiled", "rehearsed"))
     )
+    reused_install = any(step.stage == "install" and step.status == "reused" for step in run.steps)
     if not far_enough:
         why = result_words(run)
-    elif demand.level == "full-size" and any(
-        s.stage == "install" and s.status == "reused" for s in run.steps
-    ):
+    elif criteria.level == "full-size" and reused_install:
         why = "its run reused an earlier install"
-    elif old := _too_old(record.finished, demand, now):
+    elif old := _too_old(record.finished, criteria, now):
         why = f"its {'rehearsal' if run.plan.rehearses else 'run'} {old}"
     else:
         done = "compiled" if compiled and not run.plan.rehearses else status_word(run)
         where = f"{done} on {record.finished:%Y-%m-%d}, on {record.hosts[-1].summary}"
-        return Verdict(True, "; ".join([where, *(note.rstrip(".") for note in run.plan.notes)]), record.id)
-    return Verdict(False, why, record.id)
+        return Assessment(True, "; ".join([where, *(note.rstrip(".") for note in run.plan.notes)]), record.id)
+    return Assessment(False, why, record.id)
 
 
-def _too_old(finished: datetime, demand: Demand, now: datetime) -> str:
+def _too_old(finished: datetime, criteria: Criteria, now: datetime) -> str:
     if finished - now > CLOCK_SLACK:
         return f"is dated {finished:%Y-%m-%d}, in the future"
-    if now - finished > demand.max_age:
-        days = demand.max_age / timedelta(days=1)
+    if now - finished > criteria.max_age:
+        days = criteria.max_age / timedelta(days=1)
         return f"of {finished:%Y-%m-%d} is older than {round(days, 3):g} day{'' if days == 1 else 's'}"
     return ""

@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from guidegen.checklist.build import Sources, build_checklist
-from guidegen.checklist.markdown import as_markdown
 from guidegen.checklist.model import Checklist
+from guidegen.checklist.page import as_markdown
 from guidegen.checklist.release import release_of
 from guidegen.checklist.signoffs import SignOff, add_signoffs, load_signoffs
 from guidegen.cli import options

@@ -11,8 +11,6 @@ from guidegen.lint.recipe import doubtful_pins
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.project import Project
 
-__all__ = ["command", "describe"]
-
 
 def _lines(status: PlanStatus) -> str:
     lines = [describe(status.run)]

@@ -64,6 +64,11 @@ class AuditResult:
     def current(self) -> Audit | None:
         return None if self.status == "stale" else self.audit
 
+    @property
+    def made(self) -> Audit | None:
+        """An audit of these very commands that was carried out."""
+        return None if self.status == "skipped" else self.current
+
     def as_json(self) -> dict[str, Any]:
         audit = self.current
         return {

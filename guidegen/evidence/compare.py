@@ -1,9 +1,9 @@
-"""What a plan's steps measured, from release to release. Only like is compared with like."""
+"""The same plan from release to release, and what its steps measured. Only like is compared with like."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from guidegen.evidence.judge import PlanStatus
 from guidegen.evidence.outcome import host_of
@@ -11,6 +11,53 @@ from guidegen.evidence.status import Result
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration, format_size
+
+
+class _OfPlan(Protocol):
+    @property
+    def plan(self) -> Plan: ...
+
+
+OfPlan = TypeVar("OfPlan", bound=_OfPlan)
+
+
+def identity(plan: Plan) -> Hashable:
+    """Equal for the same plan in two releases."""
+    return plan.recipe, frozenset(choice for choice in plan.selection.items() if choice[0] != "release")
+
+
+def series(items: Iterable[OfPlan]) -> list[list[OfPlan]]:
+    """Each plan with its likes of other releases, in the order given."""
+    same = defaultdict(list)
+    for item in items:
+        same[identity(item.plan)].append(item)
+    return list(same.values())
+
+
+@dataclass(frozen=True)
+class Pair(Generic[OfPlan]):
+    since: str
+    """The release of `old`."""
+    old: OfPlan
+    new: OfPlan
+
+
+def pairs(items: Iterable[OfPlan], earlier: Mapping[str, Iterable[OfPlan]]) -> list[Pair[OfPlan]]:
+    """Each plan with its like in the first `earlier` release that offers it: not every one has every flow."""
+    before: dict[Hashable, tuple[str, OfPlan]] = {}
+    for release, olds in earlier.items():
+        for old in olds:
+            before.setdefault(identity(old.plan), (release, old))
+    return [Pair(*before[identity(new.plan)], new) for new in items if identity(new.plan) in before]
+
+
+def is_offered(recipe: str, selection: Mapping[str, str], plans: Iterable[Plan]) -> bool:
+    """Whether one of `plans` is its like. An option that was added or removed makes no other plan of it."""
+    for plan in plans:
+        shared = (plan.selection.keys() & selection.keys()) - {"release"}
+        if plan.recipe == recipe and all(plan.selection[option] == selection[option] for option in shared):
+            return True
+    return False
 
 
 @dataclass(frozen=True)
@@ -91,34 +138,46 @@ class Trend:
         return f"{self.quantity.words(self.was)} to {self.quantity.words(self.now)}{share}"
 
 
+class _Figure(NamedTuple):
+    plan: Plan
+    step: Step
+    quantity: Quantity
+    rehearsal: bool
+    host: Host
+    value: float
+
+
 def trends(statuses: Sequence[PlanStatus]) -> list[Trend]:
     """`statuses` are of one plan in several releases, the oldest first."""
-    series = defaultdict(list)
+    alike = defaultdict(list)
     for status in statuses:
         for result in filter(None, (status.run, status.rehearsal)):
-            for key, figure in _figures(result).items():
-                series[key].append((status.plan, *figure))
-    return [
-        Trend(step, quantity, rehearsal, host, tuple((plan, value) for plan, *_, value in figures))
-        for figures in series.values()
-        if len(figures) > 1
-        for _, step, quantity, rehearsal, host, _ in figures[-1:]
-    ]
+            for key, figure in _figures(status.plan, result).items():
+                alike[key].append(figure)
+    found = []
+    for figures in alike.values():
+        if len(figures) > 1:
+            last, points = figures[-1], tuple((figure.plan, figure.value) for figure in figures)
+            found.append(Trend(last.step, last.quantity, last.rehearsal, last.host, points))
+    return found
 
 
-def _figures(result: Result) -> dict[Hashable, tuple[Step, Quantity, bool, Host, float]]:
+def _figures(real: Plan, result: Result) -> dict[Hashable, _Figure]:
     """Each from the newest run in which its step held. A generator's own figures are of no interest."""
-    plan, found = result.plan, {}
+    plan = result.plan
     depth = plan.notes if plan.rehearses else None
+    found: dict[Hashable, _Figure] = {}
     for record in reversed(result.counted):
         for index, (step, ran) in enumerate(zip(plan.steps, record.steps, strict=True)):
-            if ran.held and step.runs and not step.replaced:
-                host = host_of(plan, record, index)
-                values = {"seconds": ran.seconds if ran.made_in is None else ran.made_in} | ran.metrics
-                for quantity in (q for q in quantities(step) if q.name in values):
+            if not ran.held or not step.runs or step.replaced:
+                continue
+            host = host_of(plan, record, index)
+            values = {"seconds": ran.cost} | ran.metrics
+            for quantity in quantities(step):
+                if quantity.name in values:
                     pace = None if quantity.unit == "bytes" else (host.processor, host.cores)
-                    key: Hashable = step.id, quantity, host.kind, pace, depth
-                    found[key] = step, quantity, depth is not None, host, values[quantity.name]
+                    figure = _Figure(real, step, quantity, depth is not None, host, values[quantity.name])
+                    found[step.id, quantity, host.kind, pace, depth] = figure
     return found
 
 

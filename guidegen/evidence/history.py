@@ -1,26 +1,31 @@
 """The order of a plan's runs, and which of their failures still stand.
 
-
 A step does not fail because of what comes after it. So taking back an edit of a later step must not
 bring back a pass that is older than the failure.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from guidegen.errors import Fault
-from guidegen.evidence.outcome import host_of, judge
+from guidegen.evidence.outcome import FAILING, host_of, judge
 from guidegen.evidence.record import Record, RunStatus, StepResult
 from guidegen.evidence.store import Entry
 from guidegen.plan.model import Plan
 
 Dated = TypeVar("Dated", Entry, Record)
-Judged = tuple[Record, RunStatus]
 
-FAILING = ("failed", "known-failure")
 _DRIFT = timedelta(minutes=5)
 """What two clocks that are both set right may differ by."""
+
+
+class Judged(NamedTuple):
+    """A record, and what it says when taken alone."""
+
+    record: Record
+    status: RunStatus
+    reason: str
 
 
 def newest_first(records: Iterable[Dated]) -> list[Dated]:
@@ -43,18 +48,19 @@ def failed_at(record: Record) -> int | None:
     return next((index for index, step in enumerate(record.steps) if step.status == "failed"), None)
 
 
-def standing(plan: Plan, runs: Sequence[Judged], now: datetime | None) -> list[Record]:
+def open_failures(plan: Plan, runs: Sequence[Judged], now: datetime | None) -> list[Record]:
     """The failures among `runs` that no other has taken back."""
-    return [
-        failure
-        for failure, status in runs
-        if status in FAILING
-        and not any(run[0] is not failure and _takes_back(plan, run, failure, now) for run in runs)
-    ]
+    failures = []
+    for failure in (run.record for run in runs if run.status in FAILING):
+        others = (run for run in runs if run.record is not failure)
+        if not any(_takes_back(plan, other, failure, now) for other in others):
+            failures.append(failure)
+    return failures
 
 
 def _takes_back(plan: Plan, later: Judged, failure: Record, now: datetime | None) -> bool:
-    (run, status), index, last = later, failed_at(failure), len(plan.steps) - 1
+    run, status = later.record, later.status
+    index, last = failed_at(failure), len(plan.steps) - 1
     if run.id in failure.follows:
         return False
     if status == "known-failure":  # the steps after it can't be reached, and this is all that is promised
@@ -97,9 +103,9 @@ def _came_after(run: Record, moment: datetime, failure: Record, now: datetime | 
 
 
 def shared_runs(plan: Plan, entries: Sequence[Entry], damaged: list[Fault]) -> Iterator[Record]:
-    """The runs of each edition that once failed at a step in common, as if they had stopped there.
+    """The runs of other commands that once failed at a step in common, as if they had stopped there.
 
-    `entries` are the plan's, the newest first. Only the newest of each course is given.
+    `entries` are the plan's, the newest first. Of runs that went alike, only the newest is given.
     """
     others = [entry for entry in entries if entry.fingerprint != plan.fingerprint]
     common: dict[str, int] = {}
@@ -109,9 +115,11 @@ def shared_runs(plan: Plan, entries: Sequence[Entry], damaged: list[Fault]) -> I
             common[entry.fingerprint] = max(steps, common.get(entry.fingerprint, 0))
     seen = set()
     for entry in others:
-        wanted = entry.fingerprint in common and (entry.fingerprint, entry.course) not in seen
-        if wanted and isinstance(record := entry.load(damaged), Record):
-            seen.add((entry.fingerprint, entry.course))
+        if entry.fingerprint not in common or (entry.fingerprint, entry.signature) in seen:
+            continue
+        record = entry.load(damaged)
+        if isinstance(record, Record):
+            seen.add((entry.fingerprint, entry.signature))
             yield _cut(plan, record, common[entry.fingerprint])
 
 

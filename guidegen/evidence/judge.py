@@ -1,37 +1,26 @@
 """All that is known of a plan. Status, pages, checklist and JUnit take it from here, and only word it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from guidegen.errors import Fault
 from guidegen.evidence.audits import Audit, AuditResult, audit_of
 from guidegen.evidence.history import failed_at
-from guidegen.evidence.outcome import Reach, host_of
-from guidegen.evidence.record import Record, Rehearsal
+from guidegen.evidence.outcome import FAILING, Reach, host_of
+from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Admit, Result, Status, result_from, subject_of
-from guidegen.evidence.store import Entry, Kind, Subject, entry_of, read_entries
+from guidegen.evidence.store import Entry, Kind, Subject, read_entries
 from guidegen.host.model import Host
-from guidegen.plan.model import Plan
-
-Whole = TypeVar("Whole")
+from guidegen.plan.model import Plan, Step
 
 _OUTDATED = ("failed", "stale", "unverified")
-_OF_A_REHEARSAL = (
-    "status",
-    "reason",
-    "record",
-    "finished",
-    "hosts",
-    "steps",
-    "findings",
-    "reach",
-    "borrowed",
-)
+_OF_THE_PLAN = ("recipe", "selection", "stand_in", "fingerprint")
+"""The keys of a result that a rehearsal's JSON does not repeat."""
 
 
 @dataclass(frozen=True)
@@ -52,26 +41,54 @@ class PlanStatus:
         return self.run.reach
 
     @property
-    def counted(self) -> tuple[Record, ...]:
-        return self.run.counted
-
-    @property
-    def set_aside(self) -> str:
-        return self.run.set_aside
-
-    @property
     def failed(self) -> bool:
         """Whether a run or a rehearsal has failed, and not as declared."""
         return any(result and result.status == "failed" for result in (self.run, self.rehearsal))
+
+    @property
+    def audit_failed(self) -> bool:
+        """A real pass refutes what an audit found."""
+        return self.audit.status == "failed" and self.run.status != "passed"
+
+    @property
+    def speaks(self) -> Kind:
+        """Which evidence speaks for the plan: a run that ended, then bad news, then what got furthest."""
+        run, rehearsal = self.run, self.rehearsal
+        if run.status == "passed" or run.status in FAILING:
+            return "run"
+        if rehearsal and rehearsal.status in FAILING:
+            return "rehearsal"
+        if self.audit_failed:
+            return "audit"
+        if run.reach == "compiled":
+            return "run"
+        if rehearsal and rehearsal.reach in ("compiled", "passed"):
+            return "rehearsal"
+        if self.audit.status == "known-failure" or (self.audit.status == "audited" and run.status != "stale"):
+            return "audit"
+        return "run"
+
+    def speaks_for(self, step: Step) -> Kind:
+        """The same for one step: the run if that tried it, or else the rehearsal, or else a clean audit."""
+        if _tried(self.run.by_id.get(step.id)):
+            return "run"
+        if self.rehearsal and _tried(self.rehearsal.by_id.get(step.id)):
+            return "rehearsal"
+        if self.audit.status == "audited" and self.audit.current and step.id in self.audit.current.steps:
+            return "audit"
+        return "run"
 
     def as_json(self) -> dict[str, Any]:
         rehearsal = None
         if self.rehearsal:
             told = self.rehearsal.as_json()
-            rehearsal = {key: told[key] for key in _OF_A_REHEARSAL} | {
-                "notes": list(self.rehearsal.plan.notes)
-            }
+            rehearsal = {key: told[key] for key in told if key not in _OF_THE_PLAN}
+            rehearsal["notes"] = list(self.rehearsal.plan.notes)
         return self.run.as_json() | {"rehearsal": rehearsal}
+
+
+def _tried(step: StepResult | None) -> bool:
+    return step is not None and step.status != "skipped"
 
 
 @dataclass(frozen=True)
@@ -84,27 +101,13 @@ class Evidence:
     """A record is read in full only if it matters, so look here after asking for the statuses."""
     now: datetime | None = None
     """If it is given, no record that is dated after it takes a failure back."""
+    for_readers: bool = False
+    """Whether reasons are worded for the guide's readers, and not for whoever runs the plans."""
 
     @classmethod
-    def read(cls, folder: Path, now: datetime | None = None) -> "Evidence":
+    def read(cls, folder: Path, now: datetime | None = None, *, for_readers: bool = False) -> "Evidence":
         entries, damaged = read_entries(folder)
-        return cls(tuple(entries), damaged, now)
-
-    @classmethod
-    def of(cls, records: Iterable[Record | Audit]) -> "Evidence":
-        return cls(tuple(map(entry_of, records)))
-
-    @property
-    def runs(self) -> "Records[Record]":
-        return Records(self, "run")
-
-    @property
-    def rehearsals(self) -> "Records[Rehearsal]":
-        return Records(self, "rehearsal")
-
-    @property
-    def audits(self) -> "Records[Audit]":
-        return Records(self, "audit")
+        return cls(tuple(entries), damaged, now, for_readers)
 
     @property
     def newest(self) -> datetime | None:
@@ -119,7 +122,8 @@ class Evidence:
 
     def result(self, plan: Plan, admit: Admit | None = None) -> Result:
         """Of a plan's real runs, or, given `plan.rehearsal`, of its rehearsals."""
-        return result_from(plan, self._by_subject[subject_of(plan)], self.damaged, admit, self.now)
+        result = result_from(plan, self._by_subject[subject_of(plan)], self.damaged, admit, self.now)
+        return result.worded_for_readers() if self.for_readers else result
 
     def status(self, plan: Plan, admit: Admit | None = None) -> PlanStatus:
         return self._beside(self.result(plan, admit), admit)
@@ -142,9 +146,9 @@ class Evidence:
         A run that passed only by reusing a step whose failure stands is no pass.
         """
         earlier = any(step.made_at or step.status == "reused" for step in result.steps)
-        if earlier and (record := result.current) and result.status == "passed":
+        if earlier and result.current and result.status == "passed":
             known = self.result(result.plan)
-            if self._unsettled(known, record.hosts[0]) and known.status == "failed":
+            if self._unsettled(known, result.current.hosts[0]) and known.status == "failed":
                 result = replace(result, status="failed", reason=known.reason)
         if result.plan.rehearses:
             return replace(self.status(plan), rehearsal=result)
@@ -160,28 +164,9 @@ class Evidence:
 
     @staticmethod
     def _unsettled(result: Result, host: Host) -> frozenset[str]:
-        return frozenset(
-            result.plan.steps[index].id
-            for record in result.failures
-            if (index := failed_at(record)) is not None
-            and host_of(result.plan, record, index).kind == host.kind
-        )
-
-
-@dataclass(frozen=True)
-class Records(Sequence[Whole]):
-    """Every record of one kind, in full. None is read until one is asked for, and then all are."""
-
-    evidence: Evidence
-    kind: Kind
-
-    @cached_property
-    def _all(self) -> list[Any]:
-        loaded = (e.load(self.evidence.damaged) for e in self.evidence.entries if e.kind == self.kind)
-        return list(filter(None, loaded))
-
-    def __len__(self) -> int:
-        return len(self._all)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._all[index]
+        ids = set()
+        for record in result.failures:
+            index = failed_at(record)
+            if index is not None and host_of(result.plan, record, index).kind == host.kind:
+                ids.add(result.plan.steps[index].id)
+        return frozenset(ids)

@@ -4,39 +4,45 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, Literal
 
-from guidegen.evidence.record import Record, RunStatus, StepResult
+from guidegen.evidence.record import Record, RunStatus, StepResult, Unmet, needs_words
 from guidegen.findings.model import UNKNOWN, Finding
-from guidegen.host.model import Host, lacking
+from guidegen.host.model import Host, shortfall
 from guidegen.plan.model import Candidate, Plan, Step
 from guidegen.plan.packages import ANY, parse_version
 from guidegen.recipe.checks import Needs
 
 Reach = Literal["none", "installed", "compiled", "passed"]
 
+FAILING = ("failed", "known-failure")
 _UNEXPLAINED = ("step-failed", "timeout", UNKNOWN)
 
 
 def judge(
-    plan: Plan, steps: Sequence[StepResult], findings: Sequence[Finding], hosts: Sequence[Host] = ()
+    plan: Plan,
+    steps: Sequence[StepResult],
+    findings: Sequence[Finding],
+    hosts: Sequence[Host] = (),
+    *,
+    for_readers: bool = False,
 ) -> tuple[RunStatus, str]:
     """The status of one run, and the reason for anything short of a pass."""
     pairs = list(zip(plan.steps, steps, strict=True))
-    if failed := [(step, ran) for step, ran in pairs if ran.status == "failed"]:
-        step, ran = failed[0]
-        if findings and _declared(plan, step, findings[0]):
-            return "known-failure", f"{named(step)} failed as declared: {findings[0].kind}"
-        return "failed", f"{named(step)} failed: {ran.reason}"
+    for step, ran in pairs:
+        if ran.status == "failed":
+            if findings and _declared(plan, step, findings[0]):
+                return "known-failure", f"{named(step)} failed as declared: {findings[0].kind}"
+            return "failed", f"{named(step)} failed: {ran.reason}"
     # A clean-up after the run had stopped is no progress, and neither is saving a file.
     reached = [step for step, _ in takewhile(lambda pair: pair[1].held or not pair[0].runs, pairs)]
     done = [step for step in reached if step.runs and step.kind != "file"]
-    short = f"{named(plan.steps[len(reached)])} {steps[len(reached)].reason}" if pairs[len(reached) :] else ""
-    left_out = (f"{named(step)} was not run: {step.reason}" for step in plan.steps if step.unverified)
-    short = short or "; ".join(left_out) or ("" if done else "nothing was run")
-    unplaced = None if plan.shape_twin else plan.unplaced
-    if not short and unplaced and hosts and (lack := lacking(unplaced, hosts[-1])):
-        short = f"the selection needs {lack}"
-    if (known := plan.known_failure) and _would_have_shown(plan, done, whole=not short):
-        return "failed", f"the known failure '{known.kind}' did not happen; remove it from the recipe"
+    if len(reached) < len(pairs):
+        step, ran = pairs[len(reached)]
+        short = f"{named(step)} {ran.reason_for_readers if for_readers else ran.reason}"
+    else:
+        short = _left_out(plan, done) or _missing_hardware(plan, hosts, for_readers)
+    if plan.known_failure and _would_have_shown(plan, done, whole=not short):
+        kind = plan.known_failure.kind
+        return "failed", f"the known failure '{kind}' did not happen; remove it from the recipe"
     if short:
         return "partial" if done else "skipped", short
     if plan.shape_twin:
@@ -44,12 +50,29 @@ def judge(
     return "passed", ""
 
 
+def _left_out(plan: Plan, done: Sequence[Step]) -> str:
+    shown = [f"{named(step)} was not run: {step.reason}" for step in plan.steps if step.unverified]
+    return "; ".join(shown) or ("" if done else "nothing was run")
+
+
+def _missing_hardware(plan: Plan, hosts: Sequence[Host], for_readers: bool) -> str:
+    """Of what the selection names for a stage that has no step."""
+    if plan.shape_twin or not plan.unplaced or not hosts:
+        return ""
+    missing = shortfall(plan.unplaced, hosts[-1])
+    if not missing:
+        return ""
+    unmet = Unmet(kind="hardware", wanted=missing[0], had=missing[1])
+    return f"the selection {needs_words([unmet], for_readers=for_readers)}"
+
+
 def named(step: Step) -> str:
     return step.label if step.in_guide else f"step '{step.id}'"
 
 
 def _declared(plan: Plan, step: Step, finding: Finding) -> bool:
-    if not (known := plan.known_failure) or finding.kind != known.kind:
+    known = plan.known_failure
+    if not known or finding.kind != known.kind:
         return False
     if known.step:
         return known.step == step.id
@@ -77,7 +100,7 @@ def judged(
     }
 
 
-def verdict_on(plan: Plan, record: Record) -> tuple[RunStatus, str]:
+def judge_record(plan: Plan, record: Record) -> tuple[RunStatus, str]:
     """As `judge`, but a record that contradicts itself or its pins is a failure."""
     status, reason = judge(plan, record.steps, record.findings, record.hosts)
     if any(step.status == "failed" for step in record.steps):
@@ -99,10 +122,7 @@ def _contradiction(plan: Plan, record: Record, status: RunStatus) -> str:
     if record.findings:
         return f"no step failed, and it has the finding {record.findings[0].kind}"
     unexpected_pass = record.status == "failed" and (record.declared or plan.known_failure)
-    says_worse = record.status in ("failed", "known-failure") or (record.status, status) == (
-        "skipped",
-        "passed",
-    )
+    says_worse = record.status in FAILING or (record.status == "skipped" and status == "passed")
     if says_worse and not unexpected_pass:
         return f"it says {record.status}, and none of its steps does"
     return ""
@@ -131,7 +151,8 @@ def objection_to(plan: Plan, record: Record) -> str:
         if step.runs and ran.held and step.needs and step.needs.gpu_count:
             # Of the needs, only these are in the fingerprint; the others may have been edited since.
             gpus = Needs(gpu=step.needs.gpu, gpus=step.needs.gpu_count)
-            if lacking(gpus, host := host_of(plan, record, index)):
+            host = host_of(plan, record, index)
+            if shortfall(gpus, host):
                 return f"names a host without the GPUs that {named(step)} needs: {host.summary}"
     if record.status == "partial" and judge(plan, record.steps, (), record.hosts)[0] == "passed":
         return "says partial, though every step held"

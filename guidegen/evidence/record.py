@@ -106,6 +106,11 @@ class StepResult(Stored):
         return self.status in ("passed", "reused", "rehearsed", "shown")
 
     @property
+    def cost(self) -> float:
+        """The seconds that it takes a reader, who has no result to reuse."""
+        return self.seconds if self.made_in is None else self.made_in
+
+    @property
     def reason_for_readers(self) -> str:
         return needs_words(self.unmet, for_readers=True) if self.unmet else self.reason
 

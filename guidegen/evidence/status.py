@@ -1,25 +1,22 @@
 """A plan's status, computed from the records of its runs."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Literal
 
 from guidegen.errors import Fault
-from guidegen.evidence.history import FAILING, failed_at, newest_first, shared_runs, standing
-from guidegen.evidence.outcome import Reach, judge, objection_to, reach_of, verdict_on
+from guidegen.evidence.history import Judged, failed_at, newest_first, open_failures, shared_runs
+from guidegen.evidence.outcome import FAILING, Reach, judge, judge_record, objection_to, reach_of
 from guidegen.evidence.record import Borrowed, Record, RunStatus, StepResult
 from guidegen.evidence.store import Entry, Subject, entry_of
 from guidegen.findings.model import Finding
-from guidegen.plan.model import Candidate, Plan
-
-__all__ = ["Admit", "Result", "Status", "judge", "result_from", "result_of", "results_of", "subject_of"]
+from guidegen.plan.model import Candidate, Plan, Step
 
 Status = RunStatus | Literal["stale", "unverified"]
 Admit = Callable[[Plan, Record], str]
 """Gives nothing for a record that may count, or else why not, as words that follow "it"."""
-_Verdict = tuple[Record, RunStatus, str]
 
 # Between kinds of host, bad news wins, and a host that got further wins over one that stopped.
 _PRECEDENCE = ("failed", "known-failure", "passed", "partial", "skipped")
@@ -42,6 +39,8 @@ class Result:
     """Those whose failure still stands."""
     set_aside: str = ""
     """Why the newest record that does not count was set aside, as words that follow "it"."""
+    for_readers: bool = False
+    """Whether `reason` is worded for the guide's readers, and not for whoever runs the plan."""
 
     @property
     def current(self) -> Record | None:
@@ -67,7 +66,38 @@ class Result:
     @property
     def each(self) -> list["Result"]:
         """What each counted record says alone."""
-        return [Result(self.plan, *verdict_on(self.plan, record), record) for record in self.counted]
+        alone = [Result(self.plan, *judge_record(self.plan, record), record) for record in self.counted]
+        return [result.worded_for_readers() for result in alone] if self.for_readers else alone
+
+    @property
+    def unrefuted(self) -> Iterator[tuple["Result", Record]]:
+        """Each counted run that no later failure on the same kind of host has contradicted.
+
+        So a quick rerun that reuses the install does not undo the fresh run before it.
+        """
+        refuted = set()
+        for run, record in zip(self.each, self.counted, strict=True):
+            if run.status == "failed":
+                refuted.add(record.hosts[-1].kind)
+            elif record.hosts[-1].kind not in refuted:
+                yield run, record
+
+    @cached_property
+    def by_id(self) -> dict[str, StepResult]:
+        """The current result of each step, by its id today: an id is no part of the fingerprint."""
+        return {step.id: ran for step, ran in zip(self.plan.steps, self.steps, strict=False)}
+
+    @property
+    def stopped_at(self) -> tuple[Step, StepResult] | None:
+        """The step that failed, or the first that was left out."""
+        pairs = zip(self.plan.steps, self.steps, strict=False)
+        return next(((step, ran) for step, ran in pairs if not ran.held), None)
+
+    def worded_for_readers(self) -> "Result":
+        record, reason = self.current, self.reason
+        if record and self.status in ("partial", "skipped"):
+            _, reason = judge(self.plan, record.steps, record.findings, record.hosts, for_readers=True)
+        return replace(self, reason=reason, for_readers=True)
 
     def as_json(self) -> dict[str, Any]:
         current = self.current
@@ -112,77 +142,88 @@ def result_from(
     now: datetime | None = None,
 ) -> Result:
     """`entries` are of the plan's recipe and selection. Any that prove unreadable go into `damaged`."""
-    own = newest_first(e for e in entries if e.kind == ("rehearsal" if plan.rehearses else "run"))
-    courses, counted, objections = set(), [], []
-    current = (e for e in own if e.fingerprint == plan.fingerprint and e.course not in courses)
-    for entry, record in _loaded(current, damaged):
-        if why := objection_to(plan, record) or (admit and admit(plan, record)):
-            objections.append(why)
-        else:
-            courses.add(entry.course)
-            counted.append(record)
-    set_aside = next(iter(objections), "")
-    shared = [r for r in shared_runs(plan, own, damaged) if not (admit and admit(plan, r))]
-    verdicts = [(record, *verdict_on(plan, record)) for record in (*counted, *shared)]
-    failures = [
+    kind = "rehearsal" if plan.rehearses else "run"
+    own = newest_first(entry for entry in entries if entry.kind == kind)
+    counted, set_aside = _counted(plan, own, damaged, admit)
+    shared = [record for record in shared_runs(plan, own, damaged) if not (admit and admit(plan, record))]
+    runs = [Judged(record, *judge_record(plan, record)) for record in (*counted, *shared)]
+    # Of a run of other commands, only a step's failure carries over.
+    failures = tuple(
         record
-        for record in standing(plan, [verdict[:2] for verdict in verdicts], now)
-        if record in counted or failed_at(record) is not None  # of another edition, only a step's failure
-    ]
+        for record in open_failures(plan, runs, now)
+        if record in counted or failed_at(record) is not None
+    )
     if counted:
-        return _decided(plan, counted, verdicts, failures, set_aside)
-    # There is no pass for these to spoil, but the plan's first run must not reuse their steps.
-    unrun = Result(plan, "unverified", failures=tuple(failures))
-    if set_aside:
-        return replace(unrun, reason=f"its run does not count: it {set_aside}", set_aside=set_aside)
-    # A candidate's run says nothing of the published release, not even that its evidence is stale.
-    others = (e for e in own if plan.candidate != Candidate() or not e.candidate)
-    for _, record in _loaded(others, damaged):
-        reason = "the commands, scripts or pins have changed since"
-        return replace(unrun, status="stale", reason=reason, record=record)
-    return unrun
+        result = _decided(plan, counted, runs, failures)
+    elif set_aside:
+        result = Result(plan, "unverified", f"its run does not count: it {set_aside}")
+    else:
+        result = _stale_or_unverified(plan, own, damaged)
+    # Even where there is no pass for the failures to spoil, the next run must not reuse their steps.
+    return replace(result, failures=failures, set_aside=set_aside)
 
 
-def _loaded(entries: Iterable[Entry], damaged: list[Fault]) -> Iterator[tuple[Entry, Record]]:
-    return ((entry, record) for entry in entries if isinstance(record := entry.load(damaged), Record))
+def _counted(
+    plan: Plan, entries: Sequence[Entry], damaged: list[Fault], admit: Admit | None
+) -> tuple[list[Record], str]:
+    """The newest current record of each way that a run has gone, and why the newest other was set aside."""
+    counted: dict[str, Record] = {}
+    set_aside = ""
+    for entry in entries:
+        if entry.fingerprint != plan.fingerprint or entry.signature in counted:
+            continue
+        record = entry.load(damaged)
+        if not isinstance(record, Record):
+            continue
+        objection = objection_to(plan, record) or (admit(plan, record) if admit else "")
+        if objection:
+            set_aside = set_aside or objection
+        else:
+            counted[entry.signature] = record
+    return list(counted.values()), set_aside
+
+
+def _stale_or_unverified(plan: Plan, entries: Sequence[Entry], damaged: list[Fault]) -> Result:
+    for entry in entries:
+        # A candidate's run says nothing of the published release, not even that its evidence is stale.
+        if entry.candidate and plan.candidate == Candidate():
+            continue
+        record = entry.load(damaged)
+        if isinstance(record, Record):
+            return Result(plan, "stale", "the commands, scripts or pins have changed since", record)
+    return Result(plan, "unverified")
 
 
 def _decided(
-    plan: Plan,
-    counted: Sequence[Record],
-    verdicts: Sequence[_Verdict],
-    failures: Sequence[Record],
-    set_aside: str,
+    plan: Plan, counted: Sequence[Record], runs: Sequence[Judged], failures: Sequence[Record]
 ) -> Result:
-    """`verdicts` and `failures` take in the runs of other editions, and `counted` does not."""
-    if inherited := [record for record in failures if record not in counted]:
+    """`runs` and `failures` take in the runs of other commands, and `counted` does not."""
+    inherited = [record for record in failures if record not in counted]
+    if inherited:
         counted = newest_first([*counted, *inherited])
-    verdicts = [verdict for record in counted for verdict in verdicts if verdict[0] is record]
-    newest: dict[tuple[str, ...], _Verdict] = {}
-    for verdict in verdicts:
-        if verdict[1] not in FAILING or verdict[0] in failures:
-            newest.setdefault(verdict[0].hosts[-1].kind, verdict)
+    by_record = {id(run.record): run for run in runs}
+    runs = [by_record[id(record)] for record in counted]
+    newest: dict[tuple[str, ...], Judged] = {}
+    for run in runs:
+        if run.status not in FAILING or run.record in failures:
+            newest.setdefault(run.record.hosts[-1].kind, run)
+    failed = [run for run in runs if run.record in failures]
     # Edited records may each take back the other's failure, and so leave none to decide.
-    deciding = [v for v in verdicts if v[0] in failures] or list(newest.values()) or verdicts
-    record, status, reason = min(
-        deciding,
-        key=lambda v: (_PRECEDENCE.index(v[1]), v[1] not in FAILING and sum(not s.held for s in v[0].steps)),
-    )
+    record, status, reason = min(failed or list(newest.values()) or runs, key=_precedence)
     if record in inherited:
         reason += " (in a run that had other steps after it)"
-    if (latest := newest.get(record.hosts[-1].kind)) and status in FAILING and latest[1] not in FAILING:
+    latest = newest.get(record.hosts[-1].kind)
+    if status in FAILING and latest and latest.status not in FAILING:
         reason += "; no later run has really run that and passed"
-    records = tuple(verdict[0] for verdict in newest.values())
-    return Result(plan, status, reason, record, records, tuple(counted), tuple(failures), set_aside)
+    records = tuple(run.record for run in newest.values())
+    return Result(plan, status, reason, record, records, tuple(counted))
+
+
+def _precedence(run: Judged) -> tuple[int, int]:
+    left_out = 0 if run.status in FAILING else sum(not step.held for step in run.record.steps)
+    return _PRECEDENCE.index(run.status), left_out
 
 
 def result_of(plan: Plan, records: Iterable[Record]) -> Result:
     """The status of a plan, given records of its recipe and selection."""
     return result_from(plan, map(entry_of, records), [])
-
-
-def results_of(plans: Iterable[Plan], records: Iterable[Record]) -> list[Result]:
-    by_plan = defaultdict(list)
-    for entry in map(entry_of, records):
-        by_plan[entry.subject].append(entry)
-    return [result_from(plan, by_plan[subject_of(plan)], []) for plan in plans]

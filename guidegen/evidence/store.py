@@ -1,6 +1,6 @@
 """The evidence folder: one JSON file for each run, so that folders from many hosts merge by copying.
 
-
+An `Entry` is the little that sorts a record, which is read in full only if it can decide.
 All of it is read from the file each time. Neither a file's name, nor its date, nor an index is believed.
 """
 
@@ -84,7 +84,7 @@ class Entry(NamedTuple):
     follows: tuple[str, ...]
     candidate: bool
     failed_prefix: str
-    course: str
+    signature: str
     """Equal for runs that went the same way on the same kinds of host."""
     source: str | Record | Audit
 
@@ -165,7 +165,7 @@ def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> E
     kind = head.get("kind", "run")
     subject = head["recipe"], frozenset(head["selection"].items())
     fingerprint = head.get("rehearsed", head["fingerprint"])
-    course = "" if kind == "audit" else _course(head)
+    signature = "" if kind == "audit" else _signature(head)
     return Entry(
         kind,
         head["id"],
@@ -175,12 +175,12 @@ def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> E
         head.get("follows", ()),
         bool(head.get("candidate") or head.get("wheel_source", {}).get("candidate")),
         head.get("failed_prefix", ""),
-        shared.setdefault(course, course),
+        shared.setdefault(signature, signature),
         source,
     )
 
 
-def _course(head: _RunHead) -> str:
+def _signature(head: _RunHead) -> str:
     words = [head["status"], *[finding["kind"] for finding in head.get("findings", [])[:1]]]
     for host in head["hosts"]:
         words += ["on", host["architecture"], *[gpu["architecture"] for gpu in host.get("gpus", ())]]

@@ -15,10 +15,8 @@ from guidegen.plan.script import save_file
 from guidegen.project import Project, is_guide
 from guidegen.recipe.fields import STAGES
 from guidegen.recipe.schema import Option, Value
-from guidegen.site.entry import Entry, file_name, recipe_page
 from guidegen.site.settings import Site, load_site
-
-__all__ = ["Chapter", "Entry", "Guide", "file_name", "load_guide", "recipe_page"]
+from guidegen.site.view import PlanView, file_name, recipe_page
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Chapter:
     title: str
     text: str
     options: Mapping[str, Option]
-    entries: tuple[Entry, ...]
+    views: tuple[PlanView, ...]
     try_first: Sequence[str] = ()
 
     @property
@@ -37,21 +35,27 @@ class Chapter:
         return recipe_page(self.name)
 
     @cached_property
-    def trial(self) -> Entry | None:
+    def trial(self) -> PlanView | None:
         """The stand-in that is offered as "Try it on any CPU"."""
-        easy = [e for e in self.entries if e.plan.stand_in and not (e.needs.gpu_count or e.plan.shape_twin)]
-        named = [entry for entry in easy if set(entry.small_values.values()) & set(self.try_first)]
-        return min(named or easy, key=lambda entry: bool(entry.plan.known_failure), default=None)
+        easy = [
+            view
+            for view in self.views
+            if view.plan.stand_in and not (view.needs.gpu_count or view.plan.shape_twin)
+        ]
+        named = [view for view in easy if set(view.small_values.values()) & set(self.try_first)]
+        return min(named or easy, key=lambda view: bool(view.plan.known_failure), default=None)
 
     @cached_property
-    def for_readers(self) -> list[Entry]:
+    def for_readers(self) -> list[PlanView]:
         """All but the plans that only serve the verifier."""
         allowed = self.trial.small_values if self.trial else {}
-        return [e for e in self.entries if e.small_values.items() <= allowed.items()] or list(self.entries)
+        return [view for view in self.views if view.small_values.items() <= allowed.items()] or list(
+            self.views
+        )
 
     def offered(self, option: str) -> dict[str, Value]:
         """The option's values that some plan has, in the order in which they were written."""
-        used = {entry.plan.selection.get(option) for entry in self.entries}
+        used = {view.plan.selection.get(option) for view in self.views}
         values = self.options[option].values if option in self.options else {}
         return {name: value for name, value in values.items() if name in used}
 
@@ -64,35 +68,36 @@ class Chapter:
 
         Hardware comes first, since a reader can't change it, and the release last.
         """
-        used = {choice for entry in self.for_readers for choice in entry.plan.selection.items()}
-        return [
-            (name, self.heading(name), {k: v for k, v in values.items() if (name, k) in used}, [*values])
-            for name in sorted(self.options, key=lambda name: (name != "target", name == "release"))
-            for values in [self.options[name].values]
-        ]
+        used = {choice for view in self.for_readers for choice in view.plan.selection.items()}
+        found = []
+        for option in sorted(self.options, key=lambda name: (name != "target", name == "release")):
+            values = self.options[option].values
+            offered = {name: value for name, value in values.items() if (option, name) in used}
+            found.append((option, self.heading(option), offered, list(values)))
+        return found
 
-    def stand_ins(self, entry: Entry) -> list[Entry]:
+    def stand_ins(self, view: PlanView) -> list[PlanView]:
         """The release's plans that stand in for this one: run for its target, or passed on any other."""
-        return [
-            other
-            for chosen in entry.plan.selection.items()
-            for other in self._standing_for.get(chosen, ())
-            if other.release == entry.release
-            and (other.target == entry.target or other.result.status == "passed")
-        ]
+        found = []
+        for chosen in view.plan.selection.items():
+            for other in self._stand_ins_by_choice.get(chosen, ()):
+                tells = other.target == view.target or other.run.status == "passed"
+                if other.release == view.release and tells:
+                    found.append(other)
+        return found
 
-    def closest_stand_ins(self, entry: Entry) -> list[Entry]:
+    def closest_stand_ins(self, view: PlanView) -> list[PlanView]:
         """Those that differ from the plan in nothing but the model."""
-        chosen = entry.plan.selection.items()
-        return [other for other in self.stand_ins(entry) if len(other.plan.selection.items() - chosen) == 1]
+        chosen = view.plan.selection.items()
+        return [other for other in self.stand_ins(view) if len(other.plan.selection.items() - chosen) == 1]
 
     @cached_property
-    def _standing_for(self) -> dict[tuple[str, str], list[Entry]]:
-        found: dict[tuple[str, str], list[Entry]] = {}
-        for entry in (entry for entry in self.entries if entry.result.steps):
-            for option, value in entry.plan.values.items():
+    def _stand_ins_by_choice(self) -> dict[tuple[str, str], list[PlanView]]:
+        found: dict[tuple[str, str], list[PlanView]] = {}
+        for view in (view for view in self.views if view.run.steps):
+            for option, value in view.plan.values.items():
                 for name in value.stands_for:
-                    found.setdefault((option, name), []).append(entry)
+                    found.setdefault((option, name), []).append(view)
         return found
 
 
@@ -103,17 +108,17 @@ class Guide:
     chapters: tuple[Chapter, ...]
     rules: Sequence[Rule]
     evidence: Evidence = field(default_factory=Evidence)
-    hand_written: tuple[Entry, ...] = ()
+    hand_written: tuple[PlanView, ...] = ()
     """The plans of Markdown guides. Those are pages already, so only their status is shown."""
 
     @cached_property
-    def entries(self) -> tuple[Entry, ...]:
-        return tuple(entry for chapter in self.chapters for entry in chapter.entries)
+    def views(self) -> tuple[PlanView, ...]:
+        return tuple(view for chapter in self.chapters for view in chapter.views)
 
     @cached_property
     def releases(self) -> dict[str, Value]:
         """Those that some plan has, in the order in which they were written."""
-        used = {entry.release for entry in self.entries}
+        used = {view.release for view in self.views}
         options = [chapter.options["release"] for chapter in self.chapters if "release" in chapter.options]
         return {name: value for option in options for name, value in option.values.items() if name in used}
 
@@ -123,31 +128,37 @@ class Guide:
         return {stage: [rule for rule in self.rules if stage in rule.stages] for stage in STAGES}
 
     @property
-    def first_answer(self) -> Entry | None:
+    def first_answer(self) -> PlanView | None:
         """Where a reader with no GPU and no token should start."""
-        offered = (entry for chapter in self.chapters for entry in chapter.for_readers)
-        easy = [e for e in offered if not (e.needs.gpu_count or e.needs.env or e.plan.shape_twin)]
-        easy.sort(key=lambda entry: not entry.plan.stand_in)
-        easy = [e for e in easy if not e.plan.known_failure and e.result.status != "failed"]
-        return next((e for e in easy if e.result.status == "passed"), easy[0] if easy else None)
+        offered = (view for chapter in self.chapters for view in chapter.for_readers)
+        easy = [
+            view for view in offered if not (view.needs.gpu_count or view.needs.env or view.plan.shape_twin)
+        ]
+        easy.sort(key=lambda view: not view.plan.stand_in)
+        easy = [view for view in easy if not view.plan.known_failure and view.run.status != "failed"]
+        return next((view for view in easy if view.run.status == "passed"), easy[0] if easy else None)
 
 
 def load_guide(project: Project, evidence: Path | None = None) -> Guide:
     catalog = load_catalog(project)
     site = load_site(project.shared, catalog.recipes)
-    known = Evidence.read(evidence or project.evidence)
-    entries: dict[str, list[Entry]] = {name: [] for name in (*site.first, *catalog.recipes)}
+    known = Evidence.read(evidence or project.evidence, for_readers=True)
+    views: dict[str, list[PlanView]] = {name: [] for name in (*site.first, *catalog.recipes)}
     for status in known.statuses(catalog.plans):
-        entries[status.plan.recipe].append(Entry(status.run, status.audit, status.rehearsal))
+        views[status.plan.recipe].append(PlanView(status))
     if known.damaged:  # the one that can't be read may be the failure that outranks a pass
         raise BadInput(*known.damaged)
-    chapters = tuple(
-        Chapter(name, loaded.recipe.title, loaded.recipe.text, loaded.options, tuple(own), site.try_first)
-        for name, own in entries.items()
-        if not is_guide((loaded := catalog.recipes[name]).path)
-    )
-    guides = (e for name, own in entries.items() if is_guide(catalog.recipes[name].path) for e in own)
-    return Guide(site, catalog, chapters, load_rules(project.shared), known, tuple(guides))
+    chapters, hand_written = [], []
+    for name, own in views.items():
+        loaded = catalog.recipes[name]
+        if is_guide(loaded.path):
+            hand_written += own
+        else:
+            recipe = loaded.recipe
+            chapters.append(
+                Chapter(name, recipe.title, recipe.text, loaded.options, tuple(own), site.try_first)
+            )
+    return Guide(site, catalog, tuple(chapters), load_rules(project.shared), known, tuple(hand_written))
 
 
 # Any other file is served as `.txt`: MkDocs would make a page of Markdown, and a browser would run HTML.
@@ -188,9 +199,7 @@ class Saves:
 
 
 def downloads_of(chapter: Chapter) -> dict[File, Download]:
-    files = dict.fromkeys(
-        file for entry in chapter.entries for step in entry.plan.steps for file in step.files
-    )
+    files = dict.fromkeys(file for view in chapter.views for step in view.plan.steps for file in step.files)
     names = Counter(_served_as(file) for file in files)
     found = {}
     for file in files:

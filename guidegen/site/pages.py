@@ -1,27 +1,130 @@
-"""Every file of the guide, and rendering them into the site. The clock and the host are never read."""
+"""Every file of the guide, and rendering them into the site. The clock and the host are never read.
+
+What a template prints is escaped for Markdown and HTML, unless it is Markup.
+"""
 
 import base64
+import json
 import os
 import posixpath
-from collections.abc import Iterator, Sequence
+import shlex
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
+from guidegen import markup
 from guidegen.checklist.page import checklist_pages
 from guidegen.errors import BadInput
 from guidegen.evidence.status import Result
+from guidegen.plan.model import Step
 from guidegen.plan.script import script
 from guidegen.project import Project
+from guidegen.recipe.fields import STAGES, format_duration, format_size
 from guidegen.recipe.schema import SharedOption, SharedSteps, json_schema
-from guidegen.site import failures, hardware, reference, releases, tables, wording
-from guidegen.site.guide import Chapter, Guide, downloads_of, file_name, load_guide
+from guidegen.recipe.session import read_session
+from guidegen.site import badges, failures, hardware, layout, reference, releases, tables, wording
+from guidegen.site.guide import Chapter, Guide, Saves, downloads_of, load_guide
 from guidegen.site.layout import SETTINGS_NAME, STATIC, Layout, assets, find_layout, navigation
-from guidegen.site.output import compare, survey
+from guidegen.site.output import MARK, compare, survey
+from guidegen.site.prose import prose, summary
+from guidegen.site.releases import by_version
 from guidegen.site.settings import Site
-from guidegen.site.templating import Writer
+from guidegen.site.view import file_name
+
+_EXCERPT_LINES = 8
+
+
+def _server_lines(step: Step) -> range | None:
+    """Where the server's own command stands among those that start it and wait for it."""
+    if step.kind != "serve" or (start := step.commands.find(f"\n{step.source}\n")) < 0:
+        return None
+    first = step.commands[:start].count("\n") + 2
+    return range(first, first + step.source.count("\n") + 1)
+
+
+def _last_lines(excerpt: str) -> str:
+    return "\n".join([line.rstrip() for line in excerpt.split("\n") if line.strip()][-_EXCERPT_LINES:])
+
+
+def _linking(write: Callable[..., Markup]) -> Callable[..., Markup]:
+    @pass_context
+    def linked(context: Context, *arguments: Any, **keys: Any) -> Markup:
+        return write(*arguments, relink=context["relink"], **keys)
+
+    return linked
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("guidegen.site"),
+        autoescape=True,
+        finalize=markup.text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        text=markup.text,
+        title_text=lambda title: Markup(layout.title_text(title)),
+        line=markup.line,
+        span=markup.span,
+        block=markup.block,
+        preformatted=markup.preformatted,
+        address=markup.address,
+        json=json.dumps,
+        prose=_linking(prose),
+        summary=_linking(summary),
+        duration=format_duration,
+        size=format_size,
+        date="{:%Y-%m-%d}".format,
+        shell=shlex.join,
+        last_lines=_last_lines,
+        server_lines=_server_lines,
+        typed=lambda session: "\n".join(typed.text for typed in read_session(session)),
+    )
+    environment.globals.update(mark=Markup(MARK), stages=STAGES, releases_of=releases, by_version=by_version)
+    environment.globals.update(
+        hardware=hardware,
+        tables=tables,
+        badges=badges,
+        wording=wording,
+    )
+    return environment
+
+
+@dataclass(frozen=True)
+class Writer:
+    guide: Guide
+    layout: Layout
+
+    def page(self, path: str, template: str, **names: Any) -> tuple[str, bytes]:
+        relink = str if self.layout.owns_config else self._to_host(posixpath.dirname(path))
+        names |= {"root": Markup("../" * path.count("/")), "relink": relink, "saves": Saves()}
+        page = _templates().get_template(f"{template}.md.jinja")
+        text = page.render(guide=self.guide, guest=not self.layout.owns_config, **names)
+        return path, (text.rstrip("\n") + "\n").encode()
+
+    def _to_host(self, start: str) -> Callable[[str], str]:
+        """An author's link finds the host's own files as it would if the guide had no folder to itself."""
+
+        def relink(url: str) -> str:
+            target = posixpath.normpath(posixpath.join(start, unquote(urlsplit(url).path)))
+            up = "../" * len(PurePosixPath(self.layout.prefix, start).parts)
+            hosts = (self.layout.docs / target).is_file()
+            return up + posixpath.normpath(posixpath.join(start, url)) if hosts else url
+
+        return relink
+
 
 _TITLES = {
     "home": "Guide",
@@ -40,28 +143,27 @@ def _chapter_files(writer: Writer, chapter: Chapter) -> Iterator[tuple[str, byte
     yield writer.page(chapter.page, "recipe", chapter=chapter, downloads=downloads)
     for download in downloads.values():
         yield download.path, download.file.text.encode()
-    for entry in chapter.entries:
-        yield entry.script, script(entry.plan).encode()
-        if entry.record_page:
-            yield writer.page(entry.record_page, "record", entry=entry, rehearsal=False)
-        if entry.rehearsal_page:
-            yield writer.page(entry.rehearsal_page, "record", entry=entry, rehearsal=True)
-        for step in entry.plan.steps:
-            if path := entry.thumbnail(step):
+    for view in chapter.views:
+        yield view.script, script(view.plan).encode()
+        if view.record_page:
+            yield writer.page(view.record_page, "record", view=view, rehearsal=False)
+        if view.rehearsal_page:
+            yield writer.page(view.rehearsal_page, "record", view=view, rehearsal=True)
+        for step in view.plan.steps:
+            if path := view.thumbnail(step):
                 try:
-                    yield path, base64.b64decode(entry.ran[step.id].thumbnail, validate=True)
+                    yield path, base64.b64decode(view.run.by_id[step.id].thumbnail, validate=True)
                 except ValueError:
-                    raise BadInput(f"the record of {entry.plan.name} has a damaged thumbnail") from None
+                    raise BadInput(f"the record of {view.plan.name} has a damaged thumbnail") from None
 
 
 def _overviews(guide: Guide) -> dict[str, Any]:
     """What each page that spans recipes is about. One with nothing to show is left out."""
+    variants = [(chapter, list(tables.variants(chapter))) for chapter in guide.chapters]
     subjects = {
         "hardware": hardware.offers(guide),
         "installation": list(releases.installations(guide)),
-        "variants": [
-            (chapter, rows) for chapter in guide.chapters if (rows := list(tables.variants(chapter)))
-        ],
+        "variants": [(chapter, rows) for chapter, rows in variants if rows],
         "changes": releases.changes(guide),
         "links": tables.further_reading(guide),
         "troubleshooting": guide.rules,
@@ -71,16 +173,16 @@ def _overviews(guide: Guide) -> dict[str, Any]:
 
 
 def _checklists(project: Project, guide: Guide) -> dict[str, str]:
-    entries = {entry.plan.name: entry for entry in guide.entries}
+    views = {view.plan.name: view for view in guide.views}
 
     def link(result: Result) -> str:
-        if not (entry := entries.get(result.plan.name)):
+        if not (view := views.get(result.plan.name)):
             return "../status.md"
-        page = entry.rehearsal_page if result.plan.rehearses else entry.record_page
-        return posixpath.join("..", page or entry.link)
+        page = view.rehearsal_page if result.plan.rehearses else view.record_page
+        return posixpath.join("..", page or view.link)
 
     texts = checklist_pages(project, guide.catalog, guide.evidence, link=link)
-    return {release: wording.for_readers(texts[release]) for release in reversed(releases.by_version(texts))}
+    return {release: texts[release] for release in reversed(releases.by_version(texts))}
 
 
 def _files(
@@ -99,11 +201,13 @@ def _files(
         yield from _chapter_files(writer, chapter)
     checklists = {}
     for release, text in _checklists(project, guide).items():
-        checklists[path := f"checklists/{file_name(release)}.md"] = f"Checklist for {release}"
+        path = f"checklists/{file_name(release)}.md"
+        checklists[path] = f"Checklist for {release}"
         yield writer.page(path, "checklist", title=checklists[path], text=Markup(text))
     if guide.site.manual:
         schemas = [json_schema(), *(model.model_json_schema() for model in (SharedOption, SharedSteps, Site))]
-        loose.append(path := "manual/recipe-reference.md")
+        path = "manual/recipe-reference.md"
+        loose.append(path)
         yield writer.page(path, "reference", sections=reference.sections(*schemas))
         yield "manual/recipe.schema.json", reference.schema_file(schemas[0]).encode()
 

@@ -73,6 +73,10 @@ def _kind(schema: Any) -> str:
         return ", ".join(map(span, schema["enum"]))
     if "examples" in schema:
         return f"such as {span(schema['examples'][0])}"
+    return _plain_kind(schema)
+
+
+def _plain_kind(schema: Schema) -> str:
     match schema.get("type"):
         case "array":
             return f"list of {_kind(schema['items'])}"

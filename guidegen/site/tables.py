@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from guidegen.recipe.fields import format_size
 from guidegen.recipe.schema import Value
-from guidegen.site.guide import Chapter, Entry, Guide
+from guidegen.site.badges import BADGES, Badge
+from guidegen.site.guide import Chapter, Guide
 from guidegen.site.releases import by_version
-from guidegen.site.verdicts import VERDICTS, Verdict
+from guidegen.site.view import PlanView
 
 
 @dataclass(frozen=True)
@@ -17,48 +18,47 @@ class Matrix:
 
     headings: Sequence[str]
     columns: Mapping[str, str]
-    rows: Sequence[tuple[Sequence[str], Mapping[str, Entry]]]
+    rows: Sequence[tuple[Sequence[str], Mapping[str, PlanView]]]
 
 
 @dataclass(frozen=True)
 class Variant:
     title: str
     value: Value
-    entry: Entry
+    view: PlanView
     cells: Mapping[str, Sequence[str]]
 
 
-def tally(entries: Iterable[Entry]) -> list[tuple[Verdict, int]]:
-    counts = Counter(entry.verdict for entry in entries)
-    return [(verdict, counts[verdict]) for verdict in VERDICTS if counts[verdict]]
+def tally(views: Iterable[PlanView]) -> list[tuple[Badge, int]]:
+    counts = Counter(view.badge for view in views)
+    return [(badge, counts[badge]) for badge in BADGES if counts[badge]]
 
 
 def matrix(chapter: Chapter) -> Matrix:
     across = "target" if "target" in chapter.options else next(reversed(list(chapter.options)), "")
     down = [option for option in chapter.options if option != across]
     order = {option: {name: i for i, name in enumerate(chapter.options[option].values)} for option in down}
-    rows: dict[tuple[int, ...], tuple[list[str], dict[str, Entry]]] = {}
-    for entry in chapter.entries:
-        chosen = entry.plan.selection
+    rows: dict[tuple[int, ...], tuple[list[str], dict[str, PlanView]]] = {}
+    for view in chapter.views:
+        chosen = view.plan.selection
         key = tuple(order[option][chosen[option]] for option in down)
-        rows.setdefault(key, ([entry.titles[option] for option in down], {}))[1][chosen.get(across, "")] = (
-            entry
-        )
+        _, cells = rows.setdefault(key, ([view.titles[option] for option in down], {}))
+        cells[chosen.get(across, "")] = view
     columns = {name: value.title or name for name, value in chapter.offered(across).items()}
     return Matrix(
         [*map(chapter.heading, down)], columns or {"": "Status"}, [rows[key] for key in sorted(rows)]
     )
 
 
-def _pairs(entries: Sequence[Entry]) -> Iterator[str]:
+def _pairs(views: Sequence[PlanView]) -> Iterator[str]:
     """Each kind of hardware, with the releases that have a plan for it."""
     releases: dict[str, set[str]] = {}
-    for entry in entries:
-        count = entry.needs.gpu_count
-        name = entry.titles.get("target") or (entry.needs.gpu or "GPU" if count else "CPU")
-        releases.setdefault(f"{count} \N{MULTIPLICATION SIGN} {name}" if count > 1 else name, set()).add(
-            entry.release or ""
-        )
+    for view in views:
+        count = view.needs.gpu_count
+        name = view.titles.get("target") or (view.needs.gpu or "GPU" if count else "CPU")
+        if count > 1:
+            name = f"{count} \N{MULTIPLICATION SIGN} {name}"
+        releases.setdefault(name, set()).add(view.release or "")
     for name, offered in releases.items():
         yield f"{name}: {', '.join(by_version(sorted(offered)))}".removesuffix(": ")
 
@@ -66,17 +66,17 @@ def _pairs(entries: Sequence[Entry]) -> Iterator[str]:
 def variants(chapter: Chapter) -> Iterator[Variant]:
     """Each model that has `facts`, with what its plans need and offer."""
     for name, value in chapter.offered("model").items():
-        entries = [entry for entry in chapter.for_readers if entry.plan.selection["model"] == name]
-        if not value.facts or not entries:
+        views = [view for view in chapter.for_readers if view.plan.selection["model"] == name]
+        if not value.facts or not views:
             continue
-        memory = sorted({entry.needs.memory for entry in entries if entry.needs.memory})
+        memory = sorted({view.needs.memory for view in views if view.needs.memory})
         computed = {
             "Host memory": [" to ".join(dict.fromkeys(map(format_size, memory[:1] + memory[-1:])))],
-            "Hardware and releases": list(_pairs(entries)),
+            "Hardware and releases": list(_pairs(views)),
         }
         cells = {key: [fact] for key, fact in value.facts.items()}
         cells |= {key: texts for key, texts in computed.items() if any(texts) and key not in cells}
-        yield Variant(value.title or name, value, entries[0], cells)
+        yield Variant(value.title or name, value, views[0], cells)
 
 
 def columns_of(rows: Iterable[Variant]) -> list[str]:

@@ -1,31 +1,20 @@
-"""What a plan needs, and what a step should give, in words."""
+"""What a plan needs and takes, and what a step should give, in words.
 
-import re
+A figure is measured where every step has really run, and is otherwise called an estimate.
+"""
+
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from guidegen.evidence.record import Record, StepResult
 from guidegen.markup import span
-from guidegen.plan.model import Plan, Step
+from guidegen.plan.model import Step
 from guidegen.recipe.checks import Needs, TextChecks
 from guidegen.recipe.fields import format_duration, format_size
 from guidegen.site.failures import pieces
-
-# The runner tells whoever runs it what to change. A reader only needs to know what the test machine lacked.
-_FOR_READERS = {
-    r", and --max-download is [\d.]+ \w+": ", which the test machine left out",
-    r"(the variable [^\s,]+), which is not set": r"\1, which the test machine did not have",
-    r"the command ([^\s,]+), which is not on PATH": r"the program \1, which the test machine did not have",
-    r"; this host has": ", and the test machine has",
-    r"of disk; ([\d.]+ \w+) is free": r"of disk, and the test machine had \1",
-}
-
-
-def for_readers(reason: str) -> str:
-    """Why a step was left out, as every page says it."""
-    for pattern, words in _FOR_READERS.items():
-        reason = re.sub(pattern, words, reason)
-    return reason
+from guidegen.site.view import PlanView
 
 
 def listed(items: Iterable[str]) -> Markup:
@@ -52,22 +41,6 @@ def gpus(needs: Needs) -> str:
         return "None"
     each = f", {format_size(needs.gpu_memory)}{' each' * (needs.gpu_count > 1)}" if needs.gpu_memory else ""
     return f"{needs.gpu_count} \N{MULTIPLICATION SIGN} {needs.gpu or 'GPU'}{each}"
-
-
-def needs_of(plan: Plan) -> dict[str, str]:
-    """What the reader must have, by heading."""
-    needs = plan.needs
-    sizes = {"Memory": needs.memory, "Disk": needs.disk, "Download": needs.download}
-    names = {
-        "Token": [name for name in needs.env if name in plan.secrets],
-        "Variables": [name for name in needs.env if name not in plan.secrets],
-        "Programs": list(needs.commands),
-    }
-    return {
-        "GPU": gpus(needs),
-        **{heading: format_size(size) for heading, size in sizes.items() if size},
-        **{heading: Markup(", ").join(map(span, each)) for heading, each in names.items() if each},
-    }
 
 
 def _clauses(asked: TextChecks) -> Iterator[Markup]:
@@ -114,3 +87,79 @@ def checks(step: Step) -> Iterator[Markup]:
         ]
         size = _say(", {},", listed(sides)) if sides else ""
         yield _say("{} is an image{} and not one flat colour.", span(image.file), size)
+
+
+_LEAST = 1e6
+"""Fewer bytes than this are not worth a reader's planning."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    heading: str
+    value: str
+    basis: str = ""
+
+
+def other_builds(record: Record | None) -> list[str]:
+    """Pinned packages that the run had in a build which the pin does not name, such as `torch 2.3+cpu`."""
+    versions = record.versions.items() if record else ()
+    pins = record.pins if record else {}
+    return [
+        f"{name} {version}" for name, version in versions if "+" in version and "+" not in pins.get(name, "+")
+    ]
+
+
+def _metric(name: str, ran: StepResult | None) -> float:
+    return ran.metrics.get(name, 0) if ran and ran.held else 0
+
+
+def _figure(heading: str, size: float, *, measured: bool) -> Figure | None:
+    return (
+        Figure(heading, format_size(size), "measured" if measured else "estimate") if size >= _LEAST else None
+    )
+
+
+def memory(view: PlanView) -> Figure | None:
+    """A run that stopped early can raise the author's estimate, and is none by itself."""
+    own = (step for step in view.plan.steps if not view.replaced(step))
+    peak = max((_metric("peak_memory", view.result_shown(step)) for step in own), default=0)
+    if view.run.status == "passed" and peak:
+        return _figure("Memory", peak, measured=True)
+    return _figure("Memory", view.needs.memory and max(view.needs.memory, peak), measured=False)
+
+
+def disk(view: PlanView) -> Figure | None:
+    """The sum of what the steps leave."""
+    steps = view.plan.steps
+    left = [_metric("output_bytes", view.result_shown(step)) for step in steps]
+    declared = [step.needs.disk if step.needs else 0 for step in steps]
+    if view.run.status != "passed" or not any(left):
+        return _figure("Disk", sum(declared) and max(sum(declared), sum(left)), measured=False)
+    other = other_builds(view.run.current)  # then the reader's install is not the one that was measured
+    sizes = [
+        max(size, guess) if other and step.stage == "install" else size
+        for step, size, guess in zip(steps, left, declared, strict=True)
+    ]
+    return _figure("Disk", sum(sizes), measured=sizes == left)
+
+
+def figures(view: PlanView) -> list[Figure]:
+    """What the reader must have, and how long it took."""
+    download = _figure("Download", view.needs.download, measured=False)
+    passed = view.run.status == "passed" and view.seconds >= 1
+    time = Figure("Time", format_duration(view.seconds), "measured") if passed else None
+    cards = Figure("GPU", gpus(view.needs), "estimate" if view.needs.gpu_memory else "")
+    return [figure for figure in (cards, memory(view), disk(view), download, time) if figure]
+
+
+def measurements(step: Step, ran: StepResult | None) -> list[str]:
+    """What was measured of one step, in words."""
+    words = []
+    for name, template in (("peak_memory", "{} of memory at most"), ("output_bytes", "{} left on disk")):
+        size = _metric(name, ran)
+        if size >= _LEAST:
+            words.append(template.format(format_size(size)))
+    for name, measure in step.measure.items():
+        if ran and name in ran.metrics:
+            words.append(f"{name.replace('_', ' ')} {ran.metrics[name]:g} {measure.unit}".strip())
+    return words

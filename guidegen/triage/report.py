@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jinja2
 
-from guidegen.checklist.markdown import address, code, fenced, text
+from guidegen.checklist.page import address, code, fenced, text
 from guidegen.checks.failure import ADVICE
 from guidegen.errors import BadInput
 from guidegen.evidence.judge import Evidence

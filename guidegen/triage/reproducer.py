@@ -14,8 +14,9 @@ from importlib import resources
 from pathlib import Path
 
 from guidegen.errors import BadInput
-from guidegen.evidence.history import FAILING, failed_at
+from guidegen.evidence.history import failed_at
 from guidegen.evidence.judge import Evidence
+from guidegen.evidence.outcome import FAILING
 from guidegen.evidence.record import Record
 from guidegen.findings.model import Finding
 from guidegen.plan import wrappers

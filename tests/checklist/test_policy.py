@@ -4,7 +4,7 @@ import pytest
 
 from guidegen.checklist.build import Sources, build_checklist
 from guidegen.checklist.release import release_of
-from guidegen.checklist.requirements import demand_on
+from guidegen.checklist.requirements import criteria_for
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project, shipped_recipes
 
@@ -32,9 +32,12 @@ def test_a_release_that_no_requirement_covers_is_not_ready(desk):
 @pytest.mark.parametrize(
     ("policy", "fault"),
     [
-        ("require: [{when: {model: larg}}]", "2:26: no plan has the model 'larg'; did you mean 'large'?"),
-        ("require: [{unless: {modle: large}}]", "2:21: no recipe has the option 'modle'; did you mean"),
-        ("require: [{when: {recipe: tlk}}]", "no plan has the recipe 'tlk'"),
+        (
+            "require: [{when: {model: larg}}]",
+            "2:26: 'model' has no value or tag 'larg'; did you mean 'large'?",
+        ),
+        ("require: [{unless: {modle: large}}]", "2:21: there is no option 'modle'; did you mean"),
+        ("require: [{when: {recipe: tlk}}]", "'recipe' has no value or tag 'tlk'"),
         ("require: [{when: {model: small}}]", "2:11: this covers only stand-ins"),
         ("require: [{when: {model: large, target: cpu}}]", "this covers no plan"),
         ("require: [{level: pased}]", "did you mean 'passed'?"),
@@ -68,4 +71,4 @@ def test_the_shipped_policy_asks_for_amd_hardware_and_rehearsals_and_retires_wha
         assert any(item.kind == "full-size" and "gfx942" in item.needs for item in blockers), name
         assert [item.id for item in blockers if item.kind == "dropped"] == []
     built = [plan for plan in plans if not plan.stand_in and plan.selection.get("build") != "prebuilt"]
-    assert built == [plan for plan in plans if demand_on(plan, sources.policy, rehearsal=True)]
+    assert built == [plan for plan in plans if criteria_for(plan, sources.policy, rehearsal=True)]

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from guidegen.evidence.status import result_of
-from guidegen.evidence.store import read_records
+from guidegen.evidence.store import read_entries
 from guidegen.host.model import Gpu
 
 KNOWN = [{"kind": "expectation-failed", "step": "s1", "reason": "A defect.", "link": "https://example.org/1"}]
@@ -53,7 +53,8 @@ def test_a_laptop_s_newer_partial_never_hides_a_gpu_host_s_result(lab, monkeypat
     lab.verify()
     monkeypatch.setenv("BIG_HOST", "1")
     lab.verify()
-    laptop, big = sorted(read_records(lab.root / "evidence")[0], key=lambda record: record.finished)
+    entries, _ = read_entries(lab.root / "evidence")
+    laptop, big = sorted((entry.load([]) for entry in entries), key=lambda record: record.finished)
     gpu = Gpu(vendor="amd", product="test", architecture="gfx000", memory=1)
     hosts = (big.hosts[0].model_copy(update={"gpus": (gpu,)}),)
     big = big.model_copy(update={"hosts": hosts, "finished": big.finished - timedelta(days=1)})

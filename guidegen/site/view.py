@@ -1,16 +1,16 @@
-"""One plan as the pages see it: what the judge says of it, and its places in the guide."""
+"""One plan as the pages see it: its status, and its places in the guide."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from guidegen.evidence.audits import AuditResult
+from guidegen.evidence.judge import PlanStatus
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Result
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs
-from guidegen.site import verdicts
+from guidegen.site import badges
 
 
 def file_name(name: str) -> str:
@@ -22,30 +22,21 @@ def recipe_page(recipe: str) -> str:
     return f"recipes/{file_name(recipe)}.md"
 
 
-def by_id(result: Result | None) -> dict[str, StepResult]:
-    """The current result of each step, by its id today: an id is no part of the fingerprint."""
-    return {s.id: ran for s, ran in zip(result.plan.steps, result.steps, strict=False)} if result else {}
-
-
-def stopped_at(result: Result) -> tuple[Step, StepResult] | None:
-    """The step that failed, or the first that was left out."""
-    pairs = zip(result.plan.steps, result.steps, strict=False)
-    return next(((step, ran) for step, ran in pairs if not ran.held), None)
-
-
 @dataclass(frozen=True)
-class Entry:
-    result: Result
-    audit: AuditResult
-    rehearsal: Result | None = None
+class PlanView:
+    status: PlanStatus
 
     @property
     def plan(self) -> Plan:
-        return self.result.plan
+        return self.status.plan
+
+    @property
+    def run(self) -> Result:
+        return self.status.run
 
     @cached_property
-    def verdict(self) -> verdicts.Verdict:
-        return verdicts.verdict_of(self.result, self.audit, self.rehearsal)
+    def badge(self) -> badges.Badge:
+        return badges.of_plan(self.status)
 
     @cached_property
     def needs(self) -> Needs:
@@ -83,7 +74,7 @@ class Entry:
         """Those of its choices that are stand-ins."""
         return {o: name for o, name in self.plan.selection.items() if self.plan.values[o].stands_for}
 
-    def differences(self, other: "Entry") -> list[str]:
+    def differences(self, other: "PlanView") -> list[str]:
         """The titles that tell this plan from another, and always its target's."""
         return [
             title
@@ -113,65 +104,42 @@ class Entry:
     @property
     def record_page(self) -> str:
         """Empty when there is no evidence, not even stale."""
-        return f"records/{file_name(self.plan.slug)}.md" if self.result.record or self.audit.audit else ""
+        recorded = self.run.record or self.status.audit.audit
+        return f"records/{file_name(self.plan.slug)}.md" if recorded else ""
 
     @property
     def rehearsal_page(self) -> str:
-        rehearsed = self.rehearsal and self.rehearsal.record
+        rehearsed = self.status.rehearsal and self.status.rehearsal.record
         return f"records/rehearsals/{file_name(self.plan.slug)}.md" if rehearsed else ""
 
     @property
     def evidence_page(self) -> str:
-        """The page that bears out the verdict."""
-        return self.rehearsal_page if self.verdict in verdicts.OF_REHEARSALS else self.record_page
-
-    @cached_property
-    def ran(self) -> dict[str, StepResult]:
-        return by_id(self.result)
-
-    @cached_property
-    def rehearsed(self) -> dict[str, StepResult]:
-        return by_id(self.rehearsal)
+        """The page that bears out the badge."""
+        return self.rehearsal_page if self.status.speaks == "rehearsal" else self.record_page
 
     @property
     def seconds(self) -> float:
-        return sum(map(verdicts.seconds_of, self.result.steps))
-
-    @property
-    def stopped_at(self) -> Step | None:
-        return stop[0] if (stop := stopped_at(self.result)) else None
+        return sum(step.cost for step in self.run.steps)
 
     @property
     def answer(self) -> str:
         """The output of the first step that runs the model and is checked."""
-        checked = (self.ran.get(step.id) for step in self.plan.steps if step.stage == "run" and step.expect)
+        checked = (
+            self.run.by_id.get(step.id) for step in self.plan.steps if step.stage == "run" and step.expect
+        )
         return next((ran.excerpt for ran in checked if ran and ran.held), "")
 
     def result_shown(self, step: Step) -> StepResult | None:
         """What a step's badge and figures come from: its real run, or else its rehearsal."""
-        ran, rehearsed = self.ran.get(step.id), self.rehearsed.get(step.id)
-        return rehearsed if _was_tried(rehearsed) and not _was_tried(ran) else ran
+        rehearsal = self.status.rehearsal
+        if rehearsal and self.status.speaks_for(step) == "rehearsal":
+            return rehearsal.by_id[step.id]
+        return self.run.by_id.get(step.id)
 
     def replaced(self, step: Step) -> bool:
         """Whether that result is of a generator that ran in the step's place."""
-        in_rehearsal = self.result_shown(step) is not self.ran.get(step.id)
-        return in_rehearsal and bool(step.rehearse and step.rehearse.replaced)
-
-    def verdict_on(self, step: Step) -> verdicts.Verdict | None:
-        if not step.runs:
-            return verdicts.NOT_RUN if step.kind == "show" else None
-        shown = self.result_shown(step)
-        if shown and shown is not self.ran.get(step.id):
-            return verdicts.rehearsed_step(shown, replaced=self.replaced(step))
-        audit = self.audit.current if self.audit.status == "audited" else None
-        return verdicts.step_verdict(
-            shown or self.rehearsed.get(step.id), bool(audit and step.id in audit.steps)
-        )
+        return bool(step.rehearse and step.rehearse.replaced) and self.status.speaks_for(step) == "rehearsal"
 
     def thumbnail(self, step: Step) -> str:
-        ran = self.ran.get(step.id)
+        ran = self.run.by_id.get(step.id)
         return f"records/{file_name(self.plan.slug)}--{step.id}.jpg" if ran and ran.thumbnail else ""
-
-
-def _was_tried(step: StepResult | None) -> bool:
-    return bool(step and step.status != "skipped")

@@ -18,7 +18,7 @@ def edit(history):
 
 
 @pytest.mark.parametrize(
-    ("edition", "runs", "status"),
+    ("change", "runs", "status"),
     [
         (("true", "echo"), ["failed skipped"], "failed"),
         (("true", "true", "echo"), ["passed failed skipped"], "failed"),
@@ -31,17 +31,15 @@ def edit(history):
         (({"run": "true", "expect": {"contains": "x"}}, "true"), ["failed skipped"], "passed"),
     ],
 )
-def test_a_failure_stands_in_each_edition_that_is_the_same_as_far_as_its_step(
-    history, edit, edition, runs, status
-):
-    edit(*edition)
+def test_a_failure_stands_while_the_plan_is_the_same_as_far_as_its_step(history, edit, change, runs, status):
+    edit(*change)
     for run in runs:
         history.add(run)
     edit()
     assert history.status == status
 
 
-def test_another_edition_s_pass_is_no_pass_of_this_one(history, edit):
+def test_a_pass_of_other_commands_is_no_pass_of_these(history, edit):
     history.add("passed failed")
     edit("true", "true", "echo")
     history.add("passed failed skipped")
@@ -79,7 +77,7 @@ def test_a_real_failure_outlasts_the_edit_and_every_view_can_tell_it(lab):
     assert lab.results("status")[0]["status"] == "passed"
 
 
-def test_the_first_run_of_a_new_edition_does_not_reuse_a_step_whose_failure_stands(lab, monkeypatch):
+def test_the_first_run_after_an_edit_does_not_reuse_a_step_whose_failure_stands(lab, monkeypatch):
     first = {"run": 'test "$OPT" = good; touch made', "outputs": ["made"], "needs": {"env": "OPT"}}
     lab.recipe(first, "true")
     for value in ("good", "bad"):

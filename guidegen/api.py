@@ -17,7 +17,8 @@ from guidegen.plan.catalog import Request, load_catalog
 from guidegen.plan.model import Plan, Step
 from guidegen.plan.packages import parse_pins
 from guidegen.project import Project
-from guidegen.run.verification import Verification
+from guidegen.run.settings import no_progress
+from guidegen.run.verify import verify as verify_request
 from guidegen.site.pages import Rendered, publish
 from guidegen.workspace.pip import candidate_of
 
@@ -93,8 +94,7 @@ def verify(
         rehearse=rehearse,
         outdated=outdated,
     )
-    asked = Verification.of(_project(project), request)
-    return asked.statuses((asked.watched(progress) if progress else asked).run(jobs))
+    return verify_request(_project(project), request, jobs, progress or no_progress)
 
 
 def status(

@@ -19,10 +19,9 @@ from guidegen.evidence.audits import FOLDER, Audit, Unchecked
 from guidegen.evidence.store import new_id, save
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step, digest
-from guidegen.run.record import scrub_finding, scrubber_for
-from guidegen.run.runner import Outcome, run_part
+from guidegen.run.plan import rules_in, run_part
+from guidegen.run.record import PartOutcome, scrub_finding, scrubber_for
 from guidegen.run.settings import Cancelled, Settings
-from guidegen.run.verify import rules_in
 
 
 def _brief(source: str) -> str:
@@ -73,10 +72,10 @@ class Walk:
         self,
         plan: Plan,
         context: Context,
-        install: Callable[[Sequence[Step]], Outcome],
+        install: Callable[[Sequence[Step]], PartOutcome],
         inherited: Mapping[str, str],
     ) -> None:
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[PartOutcome] = []
         self.audited: list[str] = []
         self.skipped = ""
         self._plan, self._context, self._install, self._inherited = plan, context, install, inherited
@@ -119,7 +118,7 @@ class Walk:
         plain = {name: value for name, value in environment.items() if name not in self._plan.secrets}
         self._context.environment = plain | self._context.tools.environment
 
-    def _enter(self, steps: Sequence[Step], outcome: Outcome) -> None:
+    def _enter(self, steps: Sequence[Step], outcome: PartOutcome) -> None:
         """Take over the shell that the install steps left."""
         self.outcomes.append(outcome)
         self._checks.listening = False
@@ -131,7 +130,7 @@ class Walk:
         self._context.files.installed = outcome.folder
         self._shell.state.variables["PATH"] = (INHERITED_PATH,)
 
-    def _stop(self, steps: Sequence[Step], outcome: Outcome) -> None:
+    def _stop(self, steps: Sequence[Step], outcome: PartOutcome) -> None:
         self.outcomes.append(outcome)
         step, ran = next(
             p for p in zip(steps, outcome.steps, strict=True) if p[1].status in ("failed", "skipped")
@@ -200,7 +199,7 @@ class Auditor:
     def __init__(self, host: Host, settings: Settings) -> None:
         self._host, self._settings = host, settings
         self._answers = Answers(settings.work, settings.cancel)
-        self._installs: dict[str, Outcome] = {}
+        self._installs: dict[str, PartOutcome] = {}
         self._tools: dict[Path, Tools] = {}
 
     def audit(self, plan: Plan, shared: Path) -> Audit:
@@ -245,7 +244,7 @@ class Auditor:
             skipped=scrub(walk.skipped),
         )
 
-    def _install(self, plan: Plan, steps: Sequence[Step], shared: Path) -> Outcome:
+    def _install(self, plan: Plan, steps: Sequence[Step], shared: Path) -> PartOutcome:
         key = digest([[step.action, step.checks, step.needs and step.needs.model_dump()] for step in steps])
         if key not in self._installs:
             part = Part(tuple(steps))

@@ -11,20 +11,18 @@ from guidegen.bundle import wheels
 from guidegen.bundle.archive import CARRIED, WHEELS, FarHost, Manifest, write_bundle
 from guidegen.bundle.launcher import RUNNER
 from guidegen.errors import BadInput, Fault, Place
-from guidegen.evidence.status import result_of
-from guidegen.evidence.store import keep
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan
 from guidegen.plan.packages import LOCK_NAME
-from guidegen.run.execute import execute, record, rules_in
+from guidegen.run.plan import rules_in, run_plan
+from guidegen.run.record import Outcome
 from guidegen.run.settings import Settings
-from guidegen.run.verify import Verified
 from guidegen.workspace.pip import constrained
 
 
 def pack(
     plan: Plan, far: FarHost, output: Path, host: Host, settings: Settings, evidence: Path, shared: Path
-) -> Verified | None:
+) -> Outcome | None:
     """Write the bundle. If the first part does not get to its end, record and return that run instead."""
     if len(plan.parts) < 2:
         raise BadInput(f"{plan.name} has no step with 'carry', so no part of it can run on another host")
@@ -36,15 +34,14 @@ def pack(
     with tempfile.TemporaryDirectory(prefix="bundle-", dir=settings.work) as scratch:
         # Wheels come first: that one is missing is better learnt before an hour's build.
         files = _wheels(plan, far, settings, Path(scratch).resolve())
-        run = execute(plan, host, settings, shared, first_part_only=True)
-        built, [outcome] = record(run), run.outcomes
-        if not run.complete:
-            return Verified(result_of(plan, [keep(built, evidence)]), outcome)
-        carried = dict(_carried(plan, outcome.folder))
+        outcome = run_plan(plan, host, settings, shared, first_part_only=True)
+        if not outcome.complete:
+            return outcome.kept(evidence)
+        carried = dict(_carried(plan, outcome.parts[0].folder))
         folders = tuple(name for name, path in carried.items() if path.is_dir())
         files |= {name: path for name, path in carried.items() if not path.is_dir()}
         manifest = Manifest(
-            format=1, far=far, plan=_portable(plan), built=built, rules=tuple(rules), folders=folders
+            format=1, far=far, plan=_portable(plan), built=outcome.record, rules=tuple(rules), folders=folders
         )
         write_bundle(output, manifest, files)
     return None

@@ -15,15 +15,14 @@ from guidegen.bundle import launcher
 from guidegen.bundle.archive import CARRIED, WHEELS, Bundle, first_error, refusing, unpack
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, Stored
-from guidegen.evidence.status import result_of
 from guidegen.evidence.store import write_atomically
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, digest
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.fields import Format
-from guidegen.run.execute import execute, record
+from guidegen.run.plan import run_plan
+from guidegen.run.record import Outcome
 from guidegen.run.settings import Settings
-from guidegen.run.verify import Verified
 
 _OPENING = b'{"kind":"bundle-result"'
 
@@ -93,7 +92,7 @@ def current_plan(bundle: Bundle, plans: Sequence[Plan]) -> Plan:
     return plan
 
 
-def resume(bundle: Bundle, host: Host, settings: Settings) -> Verified:
+def resume(bundle: Bundle, host: Host, settings: Settings) -> Outcome:
     """The result's record holds the whole plan, and names both hosts."""
     manifest = bundle.manifest
     plan, built = manifest.plan, manifest.built
@@ -107,8 +106,7 @@ def resume(bundle: Bundle, host: Host, settings: Settings) -> Verified:
         unpack(bundle, folder)
         environment = {**settings.environment, **_offline(folder / WHEELS)}
         own = replace(settings, fresh=True, share=False, environment=environment)
-        run = execute(plan, host, own, earlier=(built, folder / CARRIED), rules=lambda: manifest.rules)
-    return Verified(result_of(plan, [record(run)]), run.outcomes[-1])
+        return run_plan(plan, host, own, earlier=(built, folder / CARRIED), rules=lambda: manifest.rules)
 
 
 def _offline(wheels: Path) -> dict[str, str]:

@@ -106,16 +106,18 @@ def pack_command(
         raise BadInput(f"'{recipe}' has {len(plans)} such plans, and a bundle holds one; choose it:{choices}")
     work, output = work or project.work, output or Path(f"{plan.slug}.bundle")
     far, shared = FarHost(python=python, machine=machine, glibc=glibc), catalog.recipes[plan.recipe].shared
-    with display(as_json=False, side_by_side=False) as shown:
-        settings = Settings(work, fresh=fresh, max_download=max_download, wheels=wheels, progress=shown.step)
+    with display(as_json=False, side_by_side=False) as screen:
+        settings = Settings(work, fresh=fresh, max_download=max_download, wheels=wheels, progress=screen.step)
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             stopped = pack(plan, far, output, probe(work), settings, evidence or project.evidence, shared)
         if stopped:
-            shown.plan(stopped)
-            shown.say("The first part did not get to its end, so nothing was packed.")
+            screen.plan(stopped)
+            screen.say("The first part did not get to its end, so nothing was packed.")
             sys.exit(3 if stopped.result.status == "skipped" else 1)
-        shown.say(f"Packed {output} ({format_size(output.stat().st_size)}) for Python {python} on {machine}.")
-        shown.say(f"Copy it to the far host, and run there: sh {shlex.quote(output.name)}")
+        screen.say(
+            f"Packed {output} ({format_size(output.stat().st_size)}) for Python {python} on {machine}."
+        )
+        screen.say(f"Copy it to the far host, and run there: sh {shlex.quote(output.name)}")
 
 
 @command.command("run")
@@ -136,18 +138,17 @@ def run_command(
         if output.exists() and output.samefile(bundle):
             raise BadInput(f"--output: {output} is the bundle itself")
         output.parent.mkdir(parents=True, exist_ok=True)  # fail now, not after the run
-    with display(as_json=as_json, side_by_side=False) as shown:
+    with display(as_json=as_json, side_by_side=False) as screen:
         host = probe(work)
-        shown.say(f"{opened.manifest.plan.name}: the second part, on {host.summary}")
-        settings = Settings(work, max_download=max_download, progress=shown.step)
+        screen.say(f"{opened.manifest.plan.name}: the second part, on {host.summary}")
+        settings = Settings(work, max_download=max_download, progress=screen.step)
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             run = resume(opened, host, settings)
-        assert run.result.record
-        output = output or Path(f"{run.result.record.id}.result.json")
-        write_result(output, opened, run.result.record)
-        shown.plan(run)
+        output = output or Path(f"{run.record.id}.result.json")
+        write_result(output, opened, run.record)
+        screen.plan(run)
         words = shlex.join(["guidegen", "bundle", "collect", bundle.name, output.name])
-        shown.say(f"Wrote {output}. Copy it back to the project, and run there: {words}")
+        screen.say(f"Wrote {output}. Copy it back to the project, and run there: {words}")
     if as_json:
         options.print_json({"results": [run.result.as_json() | {"file": str(output)}]})
     sys.exit(_exit_status(run.result))

@@ -15,7 +15,7 @@ from guidegen.evidence.status import Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
-from guidegen.run.verify import Verified
+from guidegen.run.record import Outcome
 
 _STYLES = {
     "passed": "green",
@@ -71,18 +71,19 @@ class Display:
             for notice in result.notices if result.status == "passed" else ():
                 self.say(f"    note: {notice[:300]}")
 
-    def plan(self, verified: Verified) -> None:
-        result, outcome = verified.result, verified.outcome
+    def plan(self, outcome: Outcome) -> None:
+        result = outcome.result
+        part = outcome.parts[-1] if outcome.parts else None
         kind = " (stand-in)" if result.plan.stand_in else ""
         lines = [": ".join(filter(None, [status_word(result) + kind, result.plan.name, result.reason]))]
         lines += [f"  {note}" for note in result.plan.notes]
         if any(step.in_guide for step in result.plan.steps):
             lines.append(_blocks(result))
-        lines += [f"  warning: {warning}" for warning in (outcome.warnings if outcome else ())]
+        lines += [f"  warning: {warning}" for warning in (part.warnings if part else ())]
         if borrowed := "; ".join(map(str, result.record.borrowed if result.record else ())):
             lines.append(f"  warning: borrowed from this machine: {borrowed}")
         # Unlike the record, this is for the person at this machine, who wants the real paths.
-        steps = outcome.steps if outcome else result.steps
+        steps = part.steps if part else result.steps
         if failed := next((step for step in steps if step.status == "failed"), None):
             lines += [f"    | {line[:300]}" for line in failed.excerpt.splitlines()[-15:]]
             for finding in result.record.findings if result.record else ():
@@ -91,9 +92,9 @@ class Display:
                     f"  {finding.kind}: {finding.message}{count}",
                     f"    {' '.join(finding.advice.split())}",
                 ]
-            if outcome:
-                lines.append(f"  The whole log: {outcome.log}")
-                lines.append(f"  A shell at that point: bash --rcfile {shlex.quote(str(outcome.run.rcfile))}")
+            if part:
+                lines.append(f"  The whole log: {part.log}")
+                lines.append(f"  A shell at that point: bash --rcfile {shlex.quote(str(part.run.rcfile))}")
         self.say(lines[0], status_word(result))
         self.say("\n".join([*lines[1:], ""]))
 
@@ -131,16 +132,16 @@ def display(*, as_json: bool, side_by_side: bool) -> Iterator[Display]:
     if not stream.isatty():
         yield Display(stream, side_by_side=side_by_side)
         return
-    shown = _LiveDisplay(stream, side_by_side=side_by_side)
-    with shown.live:
-        yield shown
+    screen = _LiveDisplay(stream, side_by_side=side_by_side)
+    with screen.live:
+        yield screen
 
 
 @contextmanager
 def cancel_on_signals(cancel: threading.Event) -> Iterator[None]:
     """A signal only sets `cancel`, so no record or clean-up is cut short.
 
-    The process then exits 128 + its number. A second signal ends it at once; the keepers still clear up.
+    The process then exits 128 + its number. A second signal ends it at once; the reapers still clear up.
     """
     received: list[int] = []
 

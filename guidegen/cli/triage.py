@@ -21,7 +21,7 @@ from guidegen.plan.packages import package_name, parse_version
 from guidegen.project import Project
 from guidegen.recipe.fields import format_size
 from guidegen.run.settings import Cancelled, Settings
-from guidegen.run.verification import make_folders
+from guidegen.run.verify import make_folders
 from guidegen.triage.bisect import Bisect, Bisection, Trial
 
 

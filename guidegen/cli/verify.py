@@ -13,7 +13,7 @@ from guidegen.evidence.wording import describe, status_word
 from guidegen.plan.catalog import Narrowing, Request
 from guidegen.plan.packages import parse_pins
 from guidegen.project import Project
-from guidegen.run.verification import Verification, make_folders
+from guidegen.run.verify import make_folders, prepare
 
 
 @click.command()
@@ -75,12 +75,11 @@ def command(
     request = Request(
         recipes, narrowing, parse_pins(pins), wheels, work, evidence, fresh, limit, strict, rehearse, outdated
     )
-    asked = Verification.of(project, request)
-    make_folders(*([junit.parent] if junit else []))
-    with display(as_json=as_json, side_by_side=jobs > 1) as shown:
+    with display(as_json=as_json, side_by_side=jobs > 1) as screen:
+        asked = prepare(project, request, screen.step)
+        make_folders(*([junit.parent] if junit else []))
         for warning in asked.warnings:
-            shown.warn(str(warning))
-        asked = asked.watched(shown.step)
+            screen.warn(str(warning))
         with cancel_on_signals(asked.settings.cancel):
             if slurm:
                 from guidegen.slurm.request import load_site
@@ -89,18 +88,18 @@ def command(
                 site = load_site(project.root, slurm_settings, partition, account)
                 paths = {name: recipe.path for name, recipe in asked.catalog.recipes.items()}
                 runs = verify_on_cluster(
-                    asked.plans, paths, site, asked.settings, asked.evidence, shown.say, shown.plan
+                    asked.to_run, paths, site, asked.settings, asked.evidence, screen.say, screen.plan
                 )
             else:
-                runs = asked.run(jobs, shown.plan)
+                runs = asked.run(jobs, screen.plan)
         statuses = asked.statuses(runs)
         results = [(rehearse and status.rehearsal) or status.run for status in statuses]
         for run, result in zip(runs, results, strict=True):
             if result.status != run.result.status:
-                shown.say(describe(result), result.status)
+                screen.say(describe(result), result.status)
         counts = Counter(map(status_word, results))
         nothing = "No plan is outdated." if outdated else "No step of these plans has 'rehearse'."
-        shown.say(", ".join(f"{count} {word}" for word, count in counts.items()) or nothing)
+        screen.say(", ".join(f"{count} {word}" for word, count in counts.items()) or nothing)
     if junit:
         from guidegen.evidence.junit import junit_xml
 

@@ -1,7 +1,7 @@
 """A server's start and stop as the fingerprint hashes them. This text is never shown or run.
 
 Never edit it: every stored record of a plan with a server would lapse. The bash that does run is in
-`serving.py`, and is free to improve.
+`wrappers.py`, and is free to improve.
 """
 
 import math

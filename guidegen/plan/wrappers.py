@@ -1,6 +1,5 @@
 """The bash that a plan puts around an author's text: servers, files, sessions, and a shell's opening.
 
-
 It is pasted into a terminal, so it calls `exit` only in a subshell, and leaves no file, and no variable but
 the server's pid and `guidegen_log`. It is no part of the fingerprint.
 """
@@ -16,38 +15,30 @@ from pathlib import Path
 from guidegen.bash.scan import GUARDED
 from guidegen.errors import BadInput, Fault
 from guidegen.plan.model import Checkout, Exchange, Kind, Step
+from guidegen.plan.ready import LOG_VARIABLE, ready_test
 from guidegen.recipe.checks import Ready
 from guidegen.recipe.schema import Recipe
 from guidegen.recipe.session import Typed, is_session, read_session
 
-_LOG = '"$guidegen_log"'
+_LOG = f'"${LOG_VARIABLE}"'
 
 
 def pid_variable(step_id: str) -> str:
     return re.sub(r"^(?=\d)|\W", "_", step_id, flags=re.ASCII) + "_pid"
 
 
-def expandable(text: str) -> str:
-    """One bash word in which variables are still expanded."""
-    return '"' + re.sub(r'(["`\\])', r"\\\1", text) + '"'
-
-
 def start(step_id: str, command: str, ready: Ready, timeout: float) -> str:
     pid = pid_variable(step_id)
+    probe = ready_test(ready)
     refusals = [f'kill -0 "${{{pid}-}}" 2>/dev/null']
-    if ready.log:
-        uncoloured = rf"sed 's/\x1b\[[0-9;]*[mK]//g; s/\r$//' {_LOG}"
-        probe = f"grep -aqP -- {shlex.quote(ready.log)} <({uncoloured})"
-    elif ready.http:
-        refusals.append(probe := f"curl -fs -o /dev/null -m 5 --noproxy '*' {expandable(ready.http)}")
-    else:
-        refusals.append(probe := f"(: >{expandable(f'/dev/tcp/127.0.0.1/{ready.port}')}) 2>/dev/null")
+    if not ready.log:
+        refusals.append(probe)
     endings = [f'! kill -0 "${pid}" 2>/dev/null', f"((SECONDS > {math.ceil(timeout)}))"]
     if ready.give_up:
         endings.append(f"grep -qF -- {shlex.quote(ready.give_up)} {_LOG}")
     make = tee = remove = ""
     if ready.log or ready.give_up:  # tee outlives a stop, so that the server can still say goodbye
-        make, tee = "guidegen_log=$(mktemp); ", f" > >(trap '' TERM; tee {_LOG}) 2>&1"
+        make, tee = f"{LOG_VARIABLE}=$(mktemp); ", f" > >(trap '' TERM; tee {_LOG}) 2>&1"
         remove = f"; trap 'rm -f {_LOG}' EXIT"
     return f"""\
 if {" || ".join(refusals)}; then

@@ -1,6 +1,5 @@
-"""What a step's shell gets, what of that is in the reuse key, and what the run borrows from the caller."""
+"""What a step's shell gets, and what the run borrows from the caller."""
 
-import fnmatch
 import os
 import re
 import shutil
@@ -12,34 +11,22 @@ from guidegen.bash.names import names_in
 from guidegen.evidence.record import Borrowed, WheelSource
 from guidegen.plan.model import Part, Plan, Step, names_used
 from guidegen.run.settings import Settings
+from guidegen.workspace.keys import names_like, step_text
 from guidegen.workspace.pip import insist_on, local_sources, wheel_source
 from guidegen.workspace.runs import RUN_VARIABLE, RunFolder
 
-
-def _like(*patterns: str) -> re.Pattern[str]:
-    """Each argument is shell patterns with spaces between them."""
-    return re.compile("|".join(map(fnmatch.translate, " ".join(patterns).split())))
-
-
 _EVERYONE_HAS = "PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_*"
-# These tell where, and in which terminal, job or test, guidegen was started.
-_CANT_MATTER = _like(
-    "PWD OLDPWD _ SHLVL TERM COLORTERM COLUMNS LINES TMUX* STY WINDOWID XDG_SESSION_* SSH_* SLURM_* SLURMD_*",
-    f"PYTEST_CURRENT_TEST {RUN_VARIABLE}",
-)
 # These bring code into a program that never names them.
-_INJECTING = _like(
+_INJECTING = names_like(
     "PYTHONPATH PYTHONHOME PYTHONUSERBASE VIRTUAL_ENV CONDA_PREFIX BASH_ENV BASH_FUNC_* SHELLOPTS BASHOPTS",
     "CDPATH LD_PRELOAD LD_AUDIT LD_LIBRARY_PATH LIBRARY_PATH CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH",
     "PKG_CONFIG_PATH CMAKE_PREFIX_PATH NODE_PATH NODE_OPTIONS PERL5LIB RUBYLIB CLASSPATH",
 )
 # git sets these for its hooks, and they would lead a step to the project's own repository.
-_REPOSITORY = _like("GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_PREFIX")
+_REPOSITORY = names_like(
+    "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_PREFIX"
+)
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin")
-
-
-def step_text(step: Step) -> str:
-    return "\n".join([step.commands, *(file.text for file in step.files)])
 
 
 def _declared(plan: Plan) -> list[str]:
@@ -60,17 +47,18 @@ class RunEnvironment:
     @classmethod
     def of(cls, plan: Plan, settings: Settings, run: RunFolder, ports: Mapping[str, str]) -> "RunEnvironment":
         given = {*settings.environment, *(["PIP_FIND_LINKS"] if settings.wheels else [])}
-        listed = _like(_EVERYONE_HAS, *_declared(plan), *plan.allowed, *given)
-        inherited = {
-            name: value
-            for name, value in settings.shell_environment().items()
-            if (listed.match(name) or not plan.clean) and not _REPOSITORY.match(name)
-        }
+        listed = names_like(_EVERYONE_HAS, *_declared(plan), *plan.allowed, *given)
+        inherited = {}
+        for name, value in settings.shell_environment().items():
+            if (listed.match(name) or not plan.clean) and not _REPOSITORY.match(name):
+                inherited[name] = value
         added = {**ports, RUN_VARIABLE: str(run.path), "GIT_CEILING_DIRECTORIES": str(run.path.parent)}
         if settings.wheels:
             added |= insist_on(settings.wheels, plan, inherited, run.path / "constraints.txt")
         own = {name: value for name, value in inherited.items() if name not in given}
-        own |= {name: value for name in given - {*settings.environment} if (value := os.environ.get(name))}
+        for name in given - settings.environment.keys():
+            if os.environ.get(name):
+                own[name] = os.environ[name]
         if "PIP_CONFIG_FILE" in given:
             own["PIP_CONFIG_FILE"] = inherited["PIP_CONFIG_FILE"]
         return cls(plan, inherited, added, wheel_source(plan, inherited), own)
@@ -92,7 +80,7 @@ class RunEnvironment:
         return tuple(found) if ran else ()
 
     def _read(self, steps: list[Step], text: str) -> Iterator[str]:
-        common = _like(_EVERYONE_HAS, *self.added, "PWD OLDPWD _ SHLVL")
+        common = names_like(_EVERYONE_HAS, *self.added, "PWD OLDPWD _ SHLVL")
         named = {word for word in self.own.keys() & re.findall(r"\w+", text) if not common.match(word)}
         if named:  # seldom, and so most runs never load the parser
             ran = replace(self.plan, parts=(Part(tuple(steps)),))
@@ -106,28 +94,22 @@ class RunEnvironment:
         names = {entry.name for folder in private for entry in folder.glob("*")}
         names -= set(self.plan.needs.commands)
         found = {}
-        for step in (step for step in steps if step.kind in ("run", "serve", "session")):
-            words = set(re.findall(r"[\w./+-]+", step.source))
-            paths = {word for word in words if word.startswith("/") and os.access(word, os.X_OK)}
-            if (names & words) or paths:
-                places = {
-                    name: shutil.which(name, path=os.pathsep.join(folders))
-                    for name in (names | paths)
-                    & names_in(step.commands if step.kind == "session" else step.source).commands
-                }
-                found[step.id] = {
-                    name: place
-                    for name, place in places.items()
-                    if place and str(Path(place).parent) not in _SYSTEM_FOLDERS
-                }
+        for step in steps:
+            if step.kind in ("run", "serve", "session"):
+                found[step.id] = _called(step, names, os.pathsep.join(folders))
         return found
 
 
-def deciding(variables: Mapping[str, str], ports: Iterable[str], text: str) -> dict[str, str]:
-    """For a reuse key: all but the ports and those that can't matter, unless `text` names them."""
-    return {
-        name: value
-        for name, value in variables.items()
-        if not (name in ports or _CANT_MATTER.match(name))
-        or (name not in ("PWD", "OLDPWD", "_") and re.search(rf"\b{re.escape(name)}\b", text))
-    }
+def _called(step: Step, names: set[str], search_path: str) -> dict[str, str]:
+    """Where the programs are that a step calls by one of these names, or by a path outside the system's."""
+    words = set(re.findall(r"[\w./+-]+", step.source))
+    paths = {word for word in words if word.startswith("/") and os.access(word, os.X_OK)}
+    if not (names & words or paths):  # as a rule, and so the parser is not loaded
+        return {}
+    commands = names_in(step.commands if step.kind == "session" else step.source).commands
+    places = {}
+    for name in (names | paths) & commands:
+        place = shutil.which(name, path=search_path)
+        if place and str(Path(place).parent) not in _SYSTEM_FOLDERS:
+            places[name] = place
+    return places

@@ -1,27 +1,90 @@
-"""Turn what came of a run into a record that is fit to commit."""
+"""What came of a run, and the record of it that is fit to commit."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from guidegen import __version__
 from guidegen.evidence.outcome import judged
-from guidegen.evidence.record import Record, Rehearsal, StepResult
+from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, WheelSource
 from guidegen.evidence.scrub import Scrubber
-from guidegen.evidence.store import new_id
+from guidegen.evidence.status import Result, result_of
+from guidegen.evidence.store import keep, new_id
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
-from guidegen.plan.model import Plan
-from guidegen.run.runner import Outcome, skipped
+from guidegen.plan.model import Plan, Step
 from guidegen.workspace.pip import index_addresses
+from guidegen.workspace.runs import RunFolder
 
 _EXCERPT_LINES = 6
 _FAILED_EXCERPT_LINES = 20
 
 
-def scrubber_for(plan: Plan, outcomes: Sequence[Outcome]) -> Scrubber:
+@dataclass(frozen=True)
+class PartOutcome:
+    """What came of one part. Its texts may hold local paths: scrub them before they are stored."""
+
+    steps: tuple[StepResult, ...]
+    findings: tuple[Finding, ...]
+    run: RunFolder
+    versions: Mapping[str, str]
+    wheel_source: WheelSource
+    environment: Mapping[str, str]
+    """The shell's exported variables as it ended, secrets included."""
+    secrets: frozenset[bytes]
+    borrowed: tuple[Borrowed, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> Path:
+        return self.run.plan
+
+    @property
+    def log(self) -> Path:
+        return self.run.log
+
+    @property
+    def complete(self) -> bool:
+        return all(step.held for step in self.steps)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What came of one run of a plan."""
+
+    result: Result
+    """Of this run alone."""
+    parts: tuple[PartOutcome, ...] = ()
+    """Those that ran in this process."""
+    _record: Record | None = None
+
+    @property
+    def record(self) -> Record:
+        """Of a run in this process, and fit to commit. `result` lacks it if it does not count."""
+        assert self._record
+        return self._record
+
+    @property
+    def complete(self) -> bool:
+        """Whether every step that was to run here held."""
+        return self.parts[-1].complete
+
+    def kept(self, evidence: Path) -> "Outcome":
+        """Add its record to the evidence."""
+        return replace(self, result=result_of(self.result.plan, [keep(self.record, evidence)]))
+
+
+def skipped(steps: Sequence[Step], reason: str = "") -> tuple[StepResult, ...]:
+    return tuple(
+        StepResult(id=step.id, stage=step.stage, status="skipped", reason="" if index else reason)
+        for index, step in enumerate(steps)
+    )
+
+
+def scrubber_for(plan: Plan, outcomes: Sequence[PartOutcome]) -> Scrubber:
     return Scrubber(
         secrets=(os.fsdecode(secret) for outcome in outcomes for secret in outcome.secrets),
         folders=(folder for o in outcomes for folder in (o.folder, o.run.path, o.run.path.parent.parent)),
@@ -31,8 +94,8 @@ def scrubber_for(plan: Plan, outcomes: Sequence[Outcome]) -> Scrubber:
 
 
 def scrub_step(step: StepResult, scrub: Scrubber) -> StepResult:
-    keep = _FAILED_EXCERPT_LINES if step.status == "failed" else _EXCERPT_LINES
-    excerpt = "\n".join(scrub(step.excerpt).strip("\n").split("\n")[-keep:])
+    lines = _FAILED_EXCERPT_LINES if step.status == "failed" else _EXCERPT_LINES
+    excerpt = "\n".join(scrub(step.excerpt).strip("\n").split("\n")[-lines:])
     reason = step.reason and scrub(step.reason)
     if (excerpt, reason) == (step.excerpt, step.reason) and not step.notices:
         return step
@@ -47,7 +110,7 @@ def scrub_finding(finding: Finding, scrub: Scrubber) -> Finding:
 
 def make_record(
     plan: Plan,
-    outcomes: Sequence[Outcome],
+    outcomes: Sequence[PartOutcome],
     hosts: Sequence[Host],
     extra: Sequence[Finding] = (),
     earlier: Record | None = None,
@@ -57,21 +120,19 @@ def make_record(
     With the `earlier` record of the first part, they start at the second.
     """
     scrub = scrubber_for(plan, outcomes)
-    before: list[Record | Outcome] = [earlier] if earlier else []
-    built = (
-        [
-            step.model_copy(update={"made_at": step.made_at or earlier.finished})
-            for step in earlier.steps[: len(plan.parts[0].steps)]
-        ]
-        if earlier
-        else []
-    )
-    steps = tuple(scrub_step(step, scrub) for step in (*built, *(s for o in outcomes for s in o.steps)))
+    results = []
+    if earlier:
+        for step in earlier.steps[: len(plan.parts[0].steps)]:
+            results.append(step.model_copy(update={"made_at": step.made_at or earlier.finished}))
+    for outcome in outcomes:
+        results += outcome.steps
+    steps = tuple(scrub_step(step, scrub) for step in results)
     steps += skipped(
         plan.steps[len(steps) :], "is yet to run on the second host" if outcomes[-1].complete else ""
     )
     findings = tuple(scrub_finding(finding, scrub) for finding in (*outcomes[-1].findings, *extra))
-    finished, parts = datetime.now(UTC), [*before, *outcomes]
+    finished = datetime.now(UTC)
+    parts: list[Record | PartOutcome] = [earlier, *outcomes] if earlier else [*outcomes]
     rehearsal: dict[str, Any] = {"rehearsed": plan.fingerprint, "notes": plan.notes} if plan.rehearses else {}
     return (Rehearsal if rehearsal else Record)(
         format=1,

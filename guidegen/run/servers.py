@@ -1,60 +1,169 @@
-"""The servers that a run has started, each of which must live until it is stopped."""
+"""The servers that a shell has started, declared with `serve` or detected, and whether they are ready."""
 
 import contextlib
+import os
 import socket
+import subprocess
 import time
-from collections.abc import Iterable
-from contextlib import ExitStack
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from guidegen.checks import expect
 from guidegen.checks.failure import StepFailed
 from guidegen.plan.model import Step
+from guidegen.plan.ready import LOG_VARIABLE, ready_test
+from guidegen.plan.wrappers import pid_variable
+from guidegen.recipe.checks import Expect, Ready
+from guidegen.run.context import Context
 from guidegen.shell.output import Output
-from guidegen.shell.processes import is_alive
+from guidegen.shell.processes import Job
 from guidegen.shell.shell import Shell
 from guidegen.workspace.leases import lease_fixed_port
 
 # Two plans that each hold a port that the other wants must not wait for ever.
 _PORT_WAIT = 30 * 60
+_SEARCHED_BYTES = 1_000_000
+_PAUSE = 0.2
+
+
+@dataclass(eq=False)
+class Server:
+    job: Job
+    step: Step
+    output: Output | None = None
+    declared: bool = False
+    foreground: bool = False
+    may_end: bool = False
+    """Whether a step has set out to stop it."""
+    forbidden: Expect | None = None
+    """What it must not print, even once it is ready."""
+    checked: int = 0
+    """How much of its output has been held to that."""
 
 
 class Servers:
-    def __init__(self, ports: Iterable[int], held: ExitStack) -> None:
-        """`ports` are those that this run has leased already."""
-        self.outputs: dict[str, Output] = {}
-        self._pids: dict[str, str] = {}
-        self._ports = set(ports)
-        self._held = held
+    def __init__(self, context: Context, shell: Shell) -> None:
+        self._context = context
+        self._shell = shell
+        self._all: list[Server] = []
+        self._leased = {int(context.environment.added[name]) for name in context.plan.ports}
 
-    def claim_address(self, step: Step, shell: Shell) -> None:
+    @property
+    def declared(self) -> list[Server]:
+        """The stopped ones too, since their output still counts."""
+        return [server for server in self._all if server.declared]
+
+    @property
+    def detected(self) -> list[Server]:
+        return [server for server in self._all if not server.declared]
+
+    @property
+    def outputs(self) -> list[Output]:
+        """Where the cause of a client's failure may show."""
+        return [server.output for server in self.declared if server.output]
+
+    def add(self, server: Server) -> None:
+        self._all.append(server)
+
+    def remove(self, server: Server) -> None:
+        self._all.remove(server)
+
+    def declare(self, step: Step, output: Output) -> None:
+        """Add the server that a `serve` step has just started."""
+        pid = int(self._shell.expand("$" + pid_variable(step.id)))
+        self.add(Server(Job(pid, [pid]), step, output, declared=True))
+
+    def forbid(self, step: Step) -> None:
+        """Go on holding this step's server to its `not_contains`."""
+        for server in self.declared:
+            if server.step.id == step.id and step.expect and step.expect.not_contains:
+                server.forbidden = Expect(not_contains=step.expect.not_contains)
+
+    def release(self, name: str | None = None) -> None:
+        """This declared server, or each of them, is about to be stopped."""
+        self.require_declared_alive()
+        for server in self.declared:
+            if name in (None, server.step.id):
+                server.may_end = True
+
+    def claim_address(self, step: Step) -> None:
         """An old server would answer for ours, and so would one that another plan is about to start."""
         if not step.ready or step.ready.log:
             return
-        address = shell.expand(step.ready.http or f"http://127.0.0.1:{step.ready.port}")
+        address = self._shell.expand(step.ready.http or f"http://127.0.0.1:{step.ready.port}")
         try:
             url = urlsplit(address)
             host, port = url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
         except ValueError as error:
             raise StepFailed("never-ready", f"'{address}' is no address: {error}") from None
         deadline = time.monotonic() + _PORT_WAIT
-        while port not in self._ports and not lease_fixed_port(port, self._held):
+        while port not in self._leased and not lease_fixed_port(port, self._context.held):
             if time.monotonic() > deadline:
                 raise StepFailed("port-in-use", f"another run holds port {port}")
-            shell.idle()
-        self._ports.add(port)
+            self._shell.idle()
+        self._leased.add(port)
         with contextlib.suppress(OSError, UnicodeError), socket.create_connection((host, port), timeout=2):
             raise StepFailed("port-in-use", f"{host}:{port} already answers, before the server has started")
 
-    def add(self, name: str, pid: str, output: Output) -> None:
-        self.outputs[name] = output
-        self._pids[name] = pid
+    def await_ready(self, step: Step, output: Output) -> None:
+        """For a detected server. A declared one is waited for by its own commands, with the same test."""
+        assert step.ready
+        ready = expanded(step.ready, self._shell)
+        deadline = time.monotonic() + (step.timeout if self.detected else 0)
+        while True:
+            self.require_detected_alive()
+            if is_ready(ready, output):
+                return
+            if time.monotonic() >= deadline:
+                raise StepFailed("never-ready", "the server was not ready within its time limit")
+            self._shell.wait_until(lambda: False, _PAUSE)
 
-    def require_alive(self) -> None:
-        for name, pid in self._pids.items():
-            if not is_alive(pid):
-                raise StepFailed("server-died", f"the server '{name}' has died", self.outputs[name])
+    def check(self, *, traced: bool) -> None:
+        """Each declared server lives, and has printed nothing that is forbidden."""
+        self.require_declared_alive()
+        for server in self._all:
+            output = server.output
+            if not (server.forbidden and output) or output.size == server.checked:
+                continue
+            server.checked = output.size
+            try:
+                expect.check(server.forbidden, output, self._context.run.plan, traced=traced)
+            except StepFailed as failure:
+                server.forbidden = None  # a clean-up step is not to blame
+                message = f"the server '{server.step.id}': {failure}"
+                raise StepFailed(failure.finding.kind, message, output) from None
 
-    def release(self, name: str | None = None) -> None:
-        """This server, or each of them, is about to be stopped."""
-        self.require_alive()
-        self._pids = {other: pid for other, pid in self._pids.items() if name not in (None, other)}
+    def require_declared_alive(self) -> None:
+        """It asks the shell nothing, so it can be called while a step runs."""
+        for server in self._all:
+            if server.declared and not server.may_end and not server.job.alive:
+                raise StepFailed("server-died", f"the server '{server.step.id}' has died", server.output)
+
+    def require_detected_alive(self, *, shell_lives: bool = True) -> None:
+        """What was taken for a server may end by itself, if it ends well."""
+        for server in self.detected:
+            if server.job.alive:
+                continue
+            self.remove(server)
+            if not server.may_end and (not shell_lives or self._shell.exit_status(server.job.pids[-1])):
+                message = f"the server that {server.step.label} started has died"
+                raise StepFailed("server-died", message, server.output)
+
+
+def expanded(ready: Ready, shell: Shell) -> Ready:
+    http, port = shell.expand(ready.http or ""), shell.expand(ready.port or "")
+    return ready.model_copy(update={"http": http, "port": port})
+
+
+def is_ready(ready: Ready, output: Output) -> bool:
+    """Run the test that a page waits on, outside the plan's busy shell. `ready` is `expanded`."""
+    # As arguments, the values are not expanded a second time.
+    test = ready_test(ready.model_copy(update={"http": ready.http and "$1", "port": "$2"}))
+    ran = subprocess.run(
+        ["bash", "-p", "-c", test, "bash", ready.http or "", ready.port or ""],
+        input=output.tail(_SEARCHED_BYTES).encode() if ready.log else b"",
+        env={**os.environ, LOG_VARIABLE: "/dev/stdin"},
+        capture_output=True,
+        check=False,
+    )
+    return not ran.returncode

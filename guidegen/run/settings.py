@@ -15,6 +15,10 @@ Progress = Callable[[Plan, Step, StepResult | None], None]
 """Called with no result as a step starts, and with its result as it ends."""
 
 
+def no_progress(plan: Plan, step: Step, result: StepResult | None) -> None:
+    """Nobody is watching."""
+
+
 class Cancelled(Exception):
     """The run was interrupted. It says nothing about the plan, so it leaves no record."""
 
@@ -30,12 +34,10 @@ class Settings:
     """A candidate's wheels, which pip is told to look in first."""
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables to add to the caller's."""
-    progress: Progress = lambda plan, step, result: None
+    progress: Progress = no_progress
     cancel: threading.Event = field(default_factory=threading.Event)
-    rehearse: bool = False
-    """Whether `verify` runs each plan's rehearsal in its place."""
-    doubted: Callable[[Plan], Collection[str]] = lambda plan: ()
-    """The ids of a plan's steps whose failure stands. Only running them again can clear it."""
+    unsettled: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By plan's name, the ids of the steps whose failure stands. Only running them again can clear it."""
 
     def shell_environment(self) -> dict[str, str]:
         """The caller's environment, less guidegen's own virtual environment."""

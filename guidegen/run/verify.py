@@ -1,4 +1,4 @@
-"""Verify plans on this host: run each, and record it."""
+"""Verify plans on this host: load, resolve, probe, run, record, report."""
 
 import os
 import tempfile
@@ -6,45 +6,101 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from threading import Event
 
-from guidegen.evidence.status import Result, result_of
-from guidegen.evidence.store import keep
+from guidegen.errors import BadInput, Fault
+from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.host.model import Host
+from guidegen.host.probe import probe
+from guidegen.lint.recipe import doubtful_pins, review
+from guidegen.plan.catalog import Catalog, Request, load_catalog
 from guidegen.plan.model import Plan
-from guidegen.run.execute import execute, record
-from guidegen.run.execute import package_findings as package_findings
-from guidegen.run.execute import rules_in as rules_in
-from guidegen.run.queue import PlanQueue
-from guidegen.run.runner import Outcome
-from guidegen.run.settings import Cancelled, Settings
+from guidegen.project import Project
+from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
+from guidegen.run.needs import PlanQueue
+from guidegen.run.plan import rules_in, run_plan
+from guidegen.run.record import Outcome
+from guidegen.run.settings import Cancelled, Progress, Settings, no_progress
+from guidegen.workspace.pip import candidate_of
 
 _RECORD_BYTES = 1 << 20
 
+Done = Callable[[Outcome], None]
+"""Called as each plan ends."""
+
+
+def verify(project: Project, request: Request, jobs: int, progress: Progress) -> list[PlanStatus]:
+    """The command line takes the same three steps, and shows what comes of each."""
+    asked = prepare(project, request, progress)
+    outcomes = asked.run(jobs)
+    return asked.statuses(outcomes)
+
 
 @dataclass(frozen=True)
-class Verified:
-    result: Result
-    """Of this run alone."""
-    outcome: Outcome | None = None
-    """Of the last part that ran, if it ran in this process."""
+class Verification:
+    """A request that is ready to run."""
+
+    catalog: Catalog
+    plans: Sequence[Plan]
+    """The real ones, in a rehearsal too."""
+    to_run: Sequence[Plan]
+    """The same, or their rehearsals."""
+    warnings: Sequence[Fault]
+    host: Host
+    settings: Settings
+    evidence: Path
+
+    def run(self, jobs: int = 1, done: Done = lambda outcome: None) -> list[Outcome]:
+        shared = {name: recipe.shared for name, recipe in self.catalog.recipes.items()}
+        return verify_plans(self.to_run, self.host, self.settings, self.evidence, shared, jobs, done)
+
+    def statuses(self, outcomes: Sequence[Outcome]) -> list[PlanStatus]:
+        """Each run, or rehearsal, beside what the evidence says of the other."""
+        known = Evidence.read(self.evidence, datetime.now(UTC))
+        real = {plan.name: plan for plan in self.plans}
+        return [known.after(real[outcome.result.plan.name], outcome.result) for outcome in outcomes]
 
 
-@contextmanager
-def _room_for_a_record(evidence: Path) -> Iterator[None]:
-    """Hold space in a file with no name, in case a step fills the disk."""
-    with ExitStack() as held:
-        with suppress(OSError):
-            ballast = held.enter_context(tempfile.TemporaryFile(dir=evidence))
-            os.posix_fallocate(ballast.fileno(), 0, _RECORD_BYTES)
-        yield
+def prepare(project: Project, request: Request, progress: Progress = no_progress) -> Verification:
+    """Load the recipes, resolve and review their plans, and probe the host. Nothing is run."""
+    work, evidence = request.work or project.work, request.evidence or project.evidence
+    try:
+        max_download = parse_size(request.max_download or DEFAULT_MAX_DOWNLOAD)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    catalog = load_catalog(project, request.recipes, candidate_of(request.pins, request.wheels))
+    plans = catalog.narrowed(request.narrowing, on_request=False)
+    to_run = [plan.rehearsal for plan in plans if plan.rehearsal] if request.rehearse else plans
+    known = Evidence.read(evidence, datetime.now(UTC))
+    if request.outdated:
+        to_run = known.outdated(to_run)
+    names = {plan.name for plan in to_run}
+    plans = [plan for plan in plans if plan.name in names]
+    warnings = [*review(catalog.recipes, plans), *map(Fault, doubtful_pins(plans))]
+    make_folders(work, evidence)
+    host = probe(work)
+    settings = Settings(
+        work,
+        fresh=request.fresh,
+        max_download=max_download,
+        wheels=request.wheels,
+        progress=progress,
+        unsettled={plan.name: known.unsettled(plan, host) for plan in to_run},
+    )
+    return Verification(catalog, plans, to_run, [*known.damaged, *warnings], host, settings, evidence)
 
 
-def verify_plan(plan: Plan, host: Host, settings: Settings, evidence: Path, shared: Path) -> Verified:
-    """Run a plan, or a plan's `rehearsal`, and add its record to the evidence."""
-    with _room_for_a_record(evidence):
-        run = execute(plan, host, settings, shared)
-    return Verified(result_of(plan, [keep(record(run), evidence)]), run.outcomes[-1])
+def make_folders(*folders: Path) -> None:
+    """So as to fail now, and not after an hour's run."""
+    for folder in folders:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BadInput(f"{folder}: the folder can't be made: {error.strerror}") from None
+        if not os.access(folder, os.W_OK):
+            raise BadInput(f"{folder}: the folder can't be written to")
 
 
 def verify_plans(
@@ -54,8 +110,8 @@ def verify_plans(
     evidence: Path,
     shared: Mapping[str, Path],
     jobs: int = 1,
-    done: Callable[[Verified], None] = lambda verified: None,
-) -> list[Verified]:
+    done: Done = lambda outcome: None,
+) -> list[Outcome]:
     """Up to `jobs` side by side. After a cancel, only the plans that finished are returned.
 
     `shared` gives each recipe's folder of shared data.
@@ -63,14 +119,12 @@ def verify_plans(
     for folder in set(shared.values()):
         if (folder / "rules").is_dir():
             rules_in(folder)()  # a fault in them would otherwise cost a failed run its record
-    if settings.rehearse:
-        plans = [plan.rehearsal for plan in plans if plan.rehearsal]
     queue = PlanQueue(plans, host.memory, settings.max_download)
-    finished: dict[int, Verified] = {}
+    finished: dict[int, Outcome] = {}
     errors: list[Exception] = []
 
     def work() -> None:
-        while (index := queue.take()) is not None:
+        for index in iter(queue.take, None):
             plan = plans[index]
             try:
                 if not settings.cancel.is_set():
@@ -84,16 +138,35 @@ def verify_plans(
             finally:
                 queue.release(index)
 
-    pool = ThreadPoolExecutor(jobs)
-    workers = [pool.submit(work) for _ in range(min(jobs, len(plans)))]
-    try:
-        while wait(workers, timeout=0.2).not_done:
-            pass  # Python handles signals in this thread, even one that woke another
-    except BaseException:
-        settings.cancel.set()
-        raise
-    finally:
-        pool.shutdown()
+    _in_threads(work, min(jobs, len(plans)), settings.cancel)
     if errors:
         raise errors[0]
     return [finished[index] for index in sorted(finished)]
+
+
+def _in_threads(work: Callable[[], None], count: int, cancel: Event) -> None:
+    with ThreadPoolExecutor(max(count, 1)) as pool:
+        workers = [pool.submit(work) for _ in range(count)]
+        try:
+            while wait(workers, timeout=0.2).not_done:
+                pass  # Python handles signals in this thread, even one that woke another
+        except BaseException:
+            cancel.set()
+            raise
+
+
+def verify_plan(plan: Plan, host: Host, settings: Settings, evidence: Path, shared: Path) -> Outcome:
+    """Run a plan, or a plan's `rehearsal`, and add its record to the evidence."""
+    with _room_for_a_record(evidence):
+        outcome = run_plan(plan, host, settings, shared)
+    return outcome.kept(evidence)
+
+
+@contextmanager
+def _room_for_a_record(evidence: Path) -> Iterator[None]:
+    """Hold space in a file with no name, in case a step fills the disk."""
+    with ExitStack() as held:
+        with suppress(OSError):
+            ballast = held.enter_context(tempfile.TemporaryFile(dir=evidence))
+            os.posix_fallocate(ballast.fileno(), 0, _RECORD_BYTES)
+        yield

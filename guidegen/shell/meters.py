@@ -109,9 +109,9 @@ class Meters:
 
     def _search(self) -> None:
         self._searched = self._sampled
-        keeper = self._shell.keeper_pid
-        waited_for = kernel_file(f"{keeper}/stat").rpartition(b")")[2].split()[13:15]
+        reaper = self._shell.reaper_pid
+        waited_for = kernel_file(f"{reaper}/stat").rpartition(b")")[2].split()[13:15]
         self._adopted = sum(map(int, waited_for))
-        for pid, parent in descendants(keeper):
+        for pid, parent in descendants(reaper):
             if pid != self._pid:
                 self._owners.setdefault(pid, self._owners.get(parent, self._step))

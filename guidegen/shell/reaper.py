@@ -1,4 +1,4 @@
-"""The parent of a live shell, run as a script: `keeper.py LIFELINE_FD REPORT_FD END_MARK`.
+"""The parent of a live shell, run as a script: `reaper.py LIFELINE_FD REPORT_FD END_MARK`.
 
 It is a subreaper, so whatever the shell starts stays its descendant, even after leaving its process group
 or session. When the lifeline closes, because the run is over or guidegen was killed, it ends them all.

@@ -1,6 +1,5 @@
 """One live bash, which runs a plan's steps in turn.
 
-
 Commands go in on the shell's standard input, each step's text unchanged inside an `eval`. Bash answers on a
 pipe of its own, so no output can pass for the end of a step. It reads that input a byte at a time, which is
 why what is the same for every step is in functions.
@@ -19,8 +18,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from guidegen.plan.ready import expandable
 from guidegen.plan.script import guards
-from guidegen.plan.wrappers import expandable
 from guidegen.shell import reaper
 from guidegen.shell.output import Log, Output, Trace
 from guidegen.shell.reaper import REPORT_FD
@@ -169,7 +168,7 @@ class Shell:
         lifeline, self._lifeline = os.pipe()
         commands, self._commands = os.pipe()
         try:
-            self._keeper = subprocess.Popen(
+            self._reaper = subprocess.Popen(
                 [sys.executable, "-P", reaper.__file__, str(lifeline), str(report), self._end_mark],
                 stdin=commands,
                 stdout=common,
@@ -246,6 +245,10 @@ class Shell:
         self._receive(time.monotonic() + 60)
         return self.state or State.parse(())
 
+    def exit_status(self, pid: int) -> int:
+        """Of a process that has ended; 127 if it was no child of the shell."""
+        return self.run(f"set +e; wait {pid} 2>/dev/null && :", "", time.monotonic() + 10).status
+
     def export(self, variables: Mapping[str, str]) -> None:
         self._send("".join(f"export {name}={shlex.quote(value)};" for name, value in variables.items()))
 
@@ -265,16 +268,16 @@ class Shell:
         return any(part in self._outputs.values() for part in output.streams)
 
     @property
-    def keeper_pid(self) -> int:
+    def reaper_pid(self) -> int:
         """All that the shell starts descends from this process."""
-        return self._keeper.pid
+        return self._reaper.pid
 
     def processes(self) -> set[int]:
         """All that the shell has started and that is still there."""
         import psutil
 
-        self.evaluate("")  # at the first step, the keeper may not have started the shell yet
-        return {process.pid for process in psutil.Process(self._keeper.pid).children(recursive=True)}
+        self.evaluate("")  # at the first step, the reaper may not have started the shell yet
+        return {process.pid for process in psutil.Process(self._reaper.pid).children(recursive=True)}
 
     def close(self, *, gently: bool) -> int:
         """End the shell and all that it started. `gently` first lets it exit by itself, running its traps.
@@ -293,7 +296,7 @@ class Shell:
             os.close(self._lifeline)
             os.close(self._commands)
             try:
-                while self._keeper.poll() is None:
+                while self._reaper.poll() is None:
                     self._pump(0.005)
                 self._drain()
                 for output in self._outputs.values():
@@ -301,7 +304,7 @@ class Shell:
             finally:
                 for descriptor in (self._report, *self._outputs):
                     os.close(descriptor)
-                self._keeper.wait()
+                self._reaper.wait()
                 for pipe in self._log.path.parent.glob("*.pipe"):
                     pipe.unlink()
         return status

@@ -16,6 +16,7 @@ from guidegen.project import yaml_file
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.document import load_document
 from guidegen.recipe.fields import Duration, Format, Many, Name, Size, Strict
+from guidegen.run.needs import needs_reached
 from guidegen.run.settings import Settings
 
 
@@ -71,12 +72,10 @@ def load_site(root: Path, path: Path | None = None, partition: str = "", account
     return site.model_copy(update={"account": account}) if account else site
 
 
-def demand(plan: Plan, max_download: int) -> Needs:
+def job_needs(plan: Plan, max_download: int) -> Needs:
     """The needs of the steps before the first download that is too large. The rest will be skipped."""
     total = Needs()
-    for needs in (step.needs for step in plan.steps if step.needs):
-        if needs.download > max_download:
-            break
+    for needs in needs_reached(plan, max_download):
         total |= needs
     return total
 

@@ -13,8 +13,8 @@ from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep
 from guidegen.plan.model import Plan
 from guidegen.recipe.fields import format_size
+from guidegen.run.record import Outcome
 from guidegen.run.settings import Settings
-from guidegen.run.verify import Verified
 from guidegen.slurm.job import (
     JobFolder,
     JobState,
@@ -27,7 +27,7 @@ from guidegen.slurm.job import (
     result_of_job,
     submit,
 )
-from guidegen.slurm.request import Site, demand, job_script, requests
+from guidegen.slurm.request import Site, job_needs, job_script, requests
 from guidegen.workspace.runs import hold
 
 # All in seconds.
@@ -43,12 +43,10 @@ def verify_on_cluster(
     settings: Settings,
     evidence: Path,
     say: Callable[[str], None] = lambda text: None,
-    done: Callable[[Verified], None] = lambda verified: None,
-) -> list[Verified]:
+    done: Callable[[Outcome], None] = lambda outcome: None,
+) -> list[Outcome]:
     """`recipes` gives each recipe's file. After a cancel, only the plans that finished are returned."""
     require_slurm()
-    if settings.rehearse:
-        plans = [plan.rehearsal for plan in plans if plan.rehearsal]
     known = Evidence.read(evidence)
     run = _Run(site, settings, evidence, say, done)
     with hold(settings.work, alone=False):
@@ -84,15 +82,15 @@ class _Run:
     settings: Settings
     evidence: Path
     say: Callable[[str], None]
-    done: Callable[[Verified], None]
+    done: Callable[[Outcome], None]
     name: str = field(default_factory=lambda: f"guidegen-{secrets.token_hex(6)}")
     """Of all its jobs and no others, so that even a job whose id never reached us can be cancelled."""
     active: dict[str, _Job] = field(default_factory=dict)
-    finished: dict[str, Verified] = field(default_factory=dict)
+    finished: dict[str, Outcome] = field(default_factory=dict)
     may_have_jobs: bool = False
 
     def submit(self, plan: Plan, recipe: Path, number: int, *, fresh: bool) -> None:
-        needs = demand(plan, self.settings.max_download)
+        needs = job_needs(plan, self.settings.max_download)
         folder = JobFolder(self.settings.work.absolute() / "slurm" / self.name / str(number))
         folder.evidence.mkdir(parents=True)
         settings = replace(self.settings, fresh=self.settings.fresh or fresh)
@@ -184,5 +182,5 @@ class _Run:
         self._finish(result)
 
     def _finish(self, result: Result) -> None:
-        self.finished[result.plan.name] = Verified(result)
+        self.finished[result.plan.name] = Outcome(result)
         self.done(self.finished[result.plan.name])

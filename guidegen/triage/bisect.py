@@ -28,7 +28,8 @@ from guidegen.host.model import Host
 from guidegen.plan.model import Plan, digest
 from guidegen.plan.packages import parse_version
 from guidegen.recipe.document import Model
-from guidegen.run.execute import Run, execute, record
+from guidegen.run.plan import run_plan
+from guidegen.run.record import Outcome
 from guidegen.run.settings import Settings
 from guidegen.triage.facts import Package, filled, load_facts
 from guidegen.workspace.pip import pip_settings, wheel_source
@@ -231,11 +232,11 @@ class Bisect:
         return found
 
     def _try(self, version: str, installing: list[int], facts: Package) -> Trial:
-        run = execute(self.pinned(version), self.host, self.settings, self.shared)
-        made = record(run)
+        run = run_plan(self.pinned(version), self.host, self.settings, self.shared)
+        made = run.record
         failed = failed_at(made)
         # A known failure that does not happen is a pass of this version.
-        _, reason = judge(replace(run.plan, known_failure=None), made.steps, made.findings)
+        _, reason = judge(replace(run.result.plan, known_failure=None), made.steps, made.findings)
         status = "failed" if failed is not None else "passed" if run.complete else "partial"
         if why := self._not_tried(run, version, failed, installing):
             status, reason = "skipped", f"{why}: {reason}" if reason else why
@@ -244,17 +245,17 @@ class Bisect:
                 "version": version,
                 "status": status,
                 "reason": reason,
-                "step": "" if failed is None else named(run.plan.steps[failed]),
+                "step": "" if failed is None else named(run.result.plan.steps[failed]),
                 "held": sum(step.held for step in made.steps),
                 "findings": made.findings,
-                "commit": facts.commit_in(run.outcomes[0].folder),
-                "log": str(run.outcomes[-1].log),
+                "commit": facts.commit_in(run.parts[0].folder),
+                "log": str(run.parts[-1].log),
             }
         )
 
-    def _not_tried(self, run: Run, version: str, failed: int | None, installing: list[int]) -> str:
-        steps = [step for outcome in run.outcomes for step in outcome.steps]
-        versions = {name: v for outcome in run.outcomes for name, v in outcome.versions.items()}
+    def _not_tried(self, run: Outcome, version: str, failed: int | None, installing: list[int]) -> str:
+        steps = [step for outcome in run.parts for step in outcome.steps]
+        versions = {name: v for outcome in run.parts for name, v in outcome.versions.items()}
         installed = parse_version(versions.get(self.package, ""))
         if installed and parse_version(version) in (installed, parse_version(installed.public)):
             return ""

@@ -22,8 +22,8 @@ from guidegen.host.model import Host
 from guidegen.plan.packages import package_name
 from guidegen.recipe.fields import format_size
 from guidegen.run.environment import RunEnvironment
-from guidegen.run.execute import Run, execute
-from guidegen.run.record import scrubber_for
+from guidegen.run.plan import run_plan
+from guidegen.run.record import Outcome, scrubber_for
 from guidegen.run.settings import Settings
 from guidegen.triage import reproducer
 from guidegen.triage.bisect import Bisection
@@ -121,10 +121,10 @@ class Report:
             noting = noting_calls(step, facts, run.path / "calls")
             again = replace(step, commands=noting + step.commands, outputs=(), expect=None)
             staged = reproducer.up_to(failure.plan, failure.index, again, clean_up=not noting)
-            scene = execute(staged, self.host, self.settings, self.shared)
-            scrub = scrubber_for(failure.plan, scene.outcomes)
+            scene = run_plan(staged, self.host, self.settings, self.shared)
+            scrub = scrubber_for(failure.plan, scene.parts)
             replay = Replay(run, rules_for(self.shared), step.stage, scrub, self.settings.cancel)
-            variables = scene.outcomes[-1].environment
+            variables = scene.parts[-1].environment
             shrinking = Shrinking(facts, failure.finding, replay, variables, step.timeout, self.say)
             case = shrinking.smallest(list(calls_in(run.path / "calls")))
             ports = {name: str(lease_port(held)) for name in failure.plan.ports}
@@ -136,7 +136,7 @@ class Report:
             commits = {
                 name: commit
                 for name in map(package_name, facts.packages)
-                if (commit := facts.package(name).commit_in(scene.outcomes[0].folder))
+                if (commit := facts.package(name).commit_in(scene.parts[0].folder))
             }
             worked, found = last_worked(failure, known), bisections(failure, self.settings.work)
             text = page(failure, attempt, facts, commits, worked, found, scrub)
@@ -145,14 +145,14 @@ class Report:
         return attempt
 
     def _attempt(
-        self, case: Case | None, scene: Run, replay: Replay, variables: Mapping[str, str]
+        self, case: Case | None, scene: Outcome, replay: Replay, variables: Mapping[str, str]
     ) -> Attempt:
         """Write the script and its input, and run them in an empty folder."""
         failure, draft = self.failure, replay.run.path / "report"
         for folder in (draft, replay.run.plan):
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
-        secrets = [os.fsdecode(secret) for outcome in scene.outcomes for secret in outcome.secrets]
+        secrets = [os.fsdecode(secret) for outcome in scene.parts for secret in outcome.secrets]
         plain = reproducer.of_case(case, failure.record) if case else reproducer.of_plan(failure)
         script = reproducer.anonymous(plain, secrets)
         (draft / _SCRIPT).write_text(script.text, "utf-8")
@@ -160,7 +160,7 @@ class Report:
         sizes = {path.name: _attach(path, draft, replay.scrub) for path in (case.files if case else ())}
         commands = reproducer.anonymous(failure.step.source or failure.step.commands, secrets, script)
         attempt = Attempt(case, sizes, commands.body, tuple(script.local))
-        steps = [step for outcome in scene.outcomes for step in outcome.steps]
+        steps = [step for outcome in scene.parts for step in outcome.steps]
         if lacking := next((step for step in steps if step.status == "skipped" and step.reason), None):
             return replace(attempt, why_not=f"it was not run, since step '{lacking.id}' {lacking.reason}")
         self.say(f"Running {_SCRIPT} in an empty folder.")

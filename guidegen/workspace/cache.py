@@ -1,6 +1,5 @@
 """Results of steps with `outputs`, shared between the runs of one work folder; and the space that they use.
 
-
 A result stays in the folder of the run that made it, and later runs mirror it. Its entry is written last
 and atomically, so a step that was cut short leaves none.
 """
@@ -53,7 +52,7 @@ def _mirror(original: Path, copy: Path, allowance: int) -> int:
     return allowance
 
 
-class Entry(Stored):
+class CachedResult(Stored):
     folder: str
     """Absolute: an output that names its own path is no use once the work folder has moved."""
     outputs: tuple[str, ...]
@@ -61,8 +60,8 @@ class Entry(Stored):
     plan: str
     result: StepResult
     family: str = ""
-    """Shared by the installs that differ only in their pins."""
-    base: "Entry | None" = None
+    """Its `seed.install_key`, which installs share that differ only in their pins."""
+    base: "CachedResult | None" = None
     """The install that this one links packages from."""
 
     @property
@@ -75,9 +74,9 @@ class Entry(Stored):
         return same and (self.base is None or self.base.is_intact)
 
 
-def read_entry(path: Path) -> Entry | None:
+def read_entry(path: Path) -> CachedResult | None:
     try:
-        return Entry.model_validate_json(path.read_bytes())
+        return CachedResult.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
 
@@ -86,14 +85,14 @@ class Results:
     """One run's use of the shared results."""
 
     def __init__(self, work: Path, run: RunFolder, *, rehearsal: bool = False) -> None:
-        self.in_use: dict[str, Entry] = {}
+        self.in_use: dict[str, CachedResult] = {}
         """What this run has taken or offered, by key."""
         # A rehearsal may take what a real run has made, but offers nothing where one would look.
         self._suffixes = ("-rehearsal", "") if rehearsal else ("",)
         self._work = work
         self._store = work / "results"
         self._run = run
-        self._used: list[tuple[Entry, Path, str, bool]] = []
+        self._used: list[tuple[CachedResult, Path, str, bool]] = []
 
     @contextlib.contextmanager
     def turn(self, key: str, wait: Callable[[], None]) -> Iterator[None]:
@@ -128,16 +127,16 @@ class Results:
         plan: str,
         outputs: tuple[str, ...],
         result: StepResult,
-        family: str = "",
-        base: Entry | None = None,
+        install: str = "",
+        base: CachedResult | None = None,
     ) -> None:
-        entry = Entry(
+        entry = CachedResult(
             folder=str(self._run.plan),
             outputs=outputs,
             signature=signature(self._run.plan, outputs, settle=True),
             plan=plan,
             result=result.model_copy(update={"made_at": datetime.now(UTC)}),
-            family=family,
+            family=install,
             base=base,
         )
         path = self._paths(key)[0]
@@ -150,11 +149,15 @@ class Results:
         for path in self._paths(key):
             path.unlink(missing_ok=True)
 
-    def of_family(self, family: str) -> list[Entry]:
-        """The installs of this family that were made from nothing."""
-        paths = (path for end in self._suffixes for path in self._store.glob(f"{'?' * 32}{end}.json"))
-        entries = filter(None, map(read_entry, paths))
-        return [e for e in entries if e.family == family and not e.base and self._is_usable(e)]
+    def installs(self, install: str) -> list[CachedResult]:
+        """Those with this `seed.install_key` that were made from nothing."""
+        found = []
+        for suffix in self._suffixes:
+            for path in self._store.glob(f"{'?' * 32}{suffix}.json"):
+                entry = read_entry(path)
+                if entry and entry.family == install and not entry.base and self._is_usable(entry):
+                    found.append(entry)
+        return found
 
     def mask(self, hide: Callable[[str], str]) -> None:
         """A later step may have made a secret of what this run's entries quote."""
@@ -170,15 +173,16 @@ class Results:
     def _paths(self, key: str) -> list[Path]:
         return [self._store / f"{key}{suffix}.json" for suffix in self._suffixes]
 
-    def _is_usable(self, entry: Entry) -> bool:
+    def _is_usable(self, entry: CachedResult) -> bool:
         return Path(entry.folder).is_relative_to(self._work) and entry.is_intact
 
-    def _note_use(self, key: str, stored: Path, entry: Entry) -> None:
+    def _note_use(self, key: str, stored: Path, entry: CachedResult) -> None:
         self.in_use[key] = entry
         path = stored.with_suffix(".users")
         earlier = path.read_text().split() if path.exists() else []
         live = [name for name in earlier if run_folder(self._work, name).is_live]
-        path.write_text(users := " ".join([*live, self._run.path.name]))
+        users = " ".join([*live, self._run.path.name])
+        path.write_text(users)
         self._used.append((entry, path, users, bool(live)))
 
     @property
@@ -197,7 +201,7 @@ class Use:
     folder: Path
     size: int
     last_used: float
-    results: dict[Path, Entry]
+    results: dict[Path, CachedResult]
 
 
 def _size(folder: Path) -> int:
@@ -214,7 +218,7 @@ def _size(folder: Path) -> int:
 
 def space_used(work: Path) -> list[Use]:
     """The largest first."""
-    results: dict[str, dict[Path, Entry]] = defaultdict(dict)
+    results: dict[str, dict[Path, CachedResult]] = defaultdict(dict)
     for path in work.glob("results/*.json"):
         if entry := read_entry(path):
             results[Path(entry.folder).parent.name][path] = entry

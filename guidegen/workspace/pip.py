@@ -8,8 +8,7 @@ from urllib.parse import unquote
 
 from guidegen.errors import BadInput
 from guidegen.evidence.record import WheelSource
-from guidegen.plan.model import Candidate, Plan, digest
-from guidegen.plan.model import file_digest as file_digest
+from guidegen.plan.model import Candidate, Plan, digest, file_digest
 from guidegen.plan.packages import ANY, package_name
 
 _SOURCES = ("index-url", "extra-index-url", "find-links", "constraint")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 RUN_VARIABLE = "GUIDEGEN_RUN"
-"""Marks each process of a run, so that it can be found after guidegen and its keeper were both killed."""
+"""Marks each process of a run, so that it can be found after guidegen and its reaper were both killed."""
 RUN_NAME = r"\d{8}-\d{6}-[0-9a-f]{8}"
 
 

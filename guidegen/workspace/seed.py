@@ -4,20 +4,53 @@ Before the step's own commands run, the packages that are pinned to the versions
 holds are linked into the new one. pip finds those satisfied, and installs the rest.
 """
 
+import os
 import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from guidegen.plan.model import Step, digest
 from guidegen.plan.packages import LOCK_NAME, locked_versions, package_name
+from guidegen.workspace.cache import CachedResult
 
 _FROM_VENV = {"pip", "setuptools"}
 
 
-def family(step: Step, setting: str) -> str:
+@dataclass(frozen=True)
+class Seeded:
+    """A new environment, which so far holds links to these packages of an earlier install."""
+
+    base: CachedResult
+    path: Path
+    packages: set[str]
+
+    def is_sound(self, step: Step) -> bool:
+        """After the step has run: whether an install from nothing would have given the same."""
+        old = self.base.first_output
+        return self.base.is_intact and not has_leftovers(old, self.path, self.packages, step)
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path, ignore_errors=True)
+
+
+def from_closest(installs: Iterable[CachedResult], step: Step, folder: Path) -> Seeded | None:
+    """Seed the step's output from the install that has most packages to share, if one has any."""
+    new = folder / step.outputs[0]
+    if os.path.lexists(new):
+        return None
+    choices = [Seeded(base, new, shareable(base.first_output, step)) for base in installs]
+    closest = max(choices, key=lambda choice: len(choice.packages), default=None)
+    if not closest or not closest.packages:
+        return None
+    seed(closest.base.first_output, new, closest.packages)
+    return closest
+
+
+def install_key(step: Step, setting: str) -> str:
     """What installs have in common that differ in their pins alone; nothing for any other step."""
     plain = re.search(r"-m venv\b", step.source) and re.search(r"\bpip\b.*\binstall\b", step.source)
     # Any of these would have pip write into what is linked.

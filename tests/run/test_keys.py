@@ -5,7 +5,7 @@ import os
 import pytest
 
 from guidegen.host.probe import probe
-from guidegen.run.execute import execute
+from guidegen.run.plan import run_plan
 from guidegen.run.settings import Settings
 
 BUILD = {"run": "echo built > model", "outputs": ["model"]}
@@ -73,8 +73,8 @@ def test_another_processor(lab):
     [plan], work = lab.plans(), lab.root / "work"
     here = probe(lab.root)
     hosts = (here, here, here.model_copy(update={"processor": "another"}))
-    runs = [execute(plan, host, Settings(work)) for host in hosts]
-    assert [run.outcomes[0].steps[0].status for run in runs] == ["passed", "reused", "passed"]
+    runs = [run_plan(plan, host, Settings(work)) for host in hosts]
+    assert [run.parts[0].steps[0].status for run in runs] == ["passed", "reused", "passed"]
     assert not (lab.root / "evidence").exists()
 
 

@@ -3,7 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from guidegen.run.perform import Performer
+from guidegen.run.console import Console
 from guidegen.workspace.leases import lease_port
 
 SERVE = "python3 -um http.server --bind 127.0.0.1 ${PORT:-8000}"
@@ -93,7 +93,7 @@ def test_a_server_that_dies_later_fails_the_step_that_was_running(lab):
 
 
 def test_a_server_that_dies_as_a_step_ends_fails_that_step(lab, monkeypatch):
-    monkeypatch.setattr(Performer, "_watch", lambda self: None)  # as if it were between two looks
+    monkeypatch.setattr(Console, "_watch", lambda self: None)  # as if it were between two looks
     kill = 'kill -KILL -- -"$s1_pid"; wait "$s1_pid" || true'
     lab.recipe({"serve": "echo up; sleep 600", "ready": {"log": "up"}}, kill, "true")
     assert lab.verify()["statuses"] == ["passed", "failed", "skipped"]

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from guidegen.host.probe import probe
-from guidegen.run.execute import execute
+from guidegen.run.plan import run_plan
 from guidegen.run.settings import Settings
 
 FAILURES = {
@@ -66,7 +66,7 @@ def test_a_closed_pipe_is_explained(lab):
 def test_an_unclosed_quote_is_refused_by_verify_and_swallows_no_other_step_if_it_is_run(lab):
     lab.recipe("echo 'one", "echo two'")
     assert lab.cli("verify").exit_code == 2
-    [outcome] = execute(lab.plans()[0], probe(lab.root), Settings(lab.root / "work")).outcomes
+    [outcome] = run_plan(lab.plans()[0], probe(lab.root), Settings(lab.root / "work")).parts
     assert [step.status for step in outcome.steps] == ["failed", "skipped"]
 
 

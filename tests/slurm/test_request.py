@@ -10,7 +10,7 @@ from guidegen.errors import BadInput
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
 from guidegen.recipe.checks import Needs
-from guidegen.slurm.request import demand, load_site, requests
+from guidegen.slurm.request import job_needs, load_site, requests
 
 SETTINGS = """
 format: 1
@@ -90,7 +90,7 @@ def recipe(tmp_path, monkeypatch):
 
 def test_no_gpu_is_reserved_for_steps_behind_a_download_that_is_not_allowed(recipe):
     [plan] = load_catalog(Project.find(), [recipe]).plans
-    assert [demand(plan, limit).gpu_count for limit in (10**10, 10**12)] == [0, 8]
+    assert [job_needs(plan, limit).gpu_count for limit in (10**10, 10**12)] == [0, 8]
 
 
 @pytest.mark.parametrize(

@@ -9,17 +9,17 @@ import os
 import re
 import signal
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from guidegen.bash.scan import bare
 from guidegen.checks.failure import StepFailed
 from guidegen.plan.model import Plan, Step
-from guidegen.run.kinds import Run
-from guidegen.run.ready import expanded, is_ready
+from guidegen.run.servers import Server, Servers, expanded, is_ready
 from guidegen.shell.output import Output
 from guidegen.shell.processes import Job, children, is_alive
-from guidegen.shell.shell import Ending, Shell
+from guidegen.shell.shell import Shell
 
 # A job that was stopped, or cut short by `| head`, has not failed for a reader. After one, the trap does the
 # work of `set -e` for the rest of the step.
@@ -45,66 +45,55 @@ _EPHEMERAL = 32768
 _LONGEST_START = 5 * 60
 
 
-@dataclass
-class _Server:
-    job: Job
-    step: Step
-    output: Output | None = None
-    foreground: bool = False
-    may_end: bool = False
-
-
-class Listeners:
-    def __init__(self, plan: Plan, shell: Shell) -> None:
-        self._steps, self._shell = [step for step in plan.steps if step.runs], shell
+class Detector:
+    def __init__(self, plan: Plan, shell: Shell, servers: Servers) -> None:
+        self._steps = [step for step in plan.steps if step.runs]
+        self._shell = shell
+        self._servers = servers
         self._pid = 0
         self._known: set[int] = set()
-        self._servers: list[_Server] = []
         self._jobs: dict[int, Job] = {}
         self._interpreters: dict[int, Job] = {}
         self._step: Step | None = None
+        self._stops = False
         self._started = self._next_look = 0.0
         self._last = ""
 
-    def run(self, step: Step, run: Run) -> tuple[Output, Ending]:
-        """Run one piece of a step, and wait for the servers that it starts."""
+    @contextlib.contextmanager
+    def watching(self, step: Step) -> Iterator[Step]:
+        """Around the run of one piece of a step. It gives the piece as it is to be sent to the shell."""
         self._pid = self._pid or int(self._shell.expand("$$"))
         self._known.add(self._pid)
-        step = replace(step, ready=expanded(step.ready, self._shell)) if step.ready else step
+        if step.ready:
+            step = replace(step, ready=expanded(step.ready, self._shell))
         self._make_way(step)
-        stops = bool(self._servers and _STOPS.search(step.commands))
-        for server in self._servers:
-            server.may_end |= stops
+        self._stops = bool(self._servers.detected and _STOPS.search(step.commands))
+        for server in self._servers.detected:
+            server.may_end |= self._stops
         self._step, self._jobs, self._started = step, {}, time.monotonic()
         self._next_look = self._started + 0.2
         try:
-            output, ending = run(replace(step, commands=f"{step.commands}\n\n__guidegen_on"))
+            yield replace(step, commands=f"{step.commands}\n\n__guidegen_on")
         except StepFailed:
-            self._require_alive(shell_lives=False)  # a client fails because its server has died
+            # A client fails because its server has died.
+            self._servers.require_detected_alive(shell_lives=False)
             raise
         finally:
             self._step = None
-        for server in self._servers:
+
+    def settle(self, step: Step, output: Output) -> None:
+        """After a piece: wait for the servers that it has started or stopped."""
+        for server in self._servers.detected:
             server.output = server.output or output
         self._await_background(step, output)
-        if stops:
+        if self._stops:
             self._await_stop()
-        self._require_alive(shell_lives=True)
-        return output, ending
+        self._servers.require_detected_alive()
 
-    def await_ready(self, step: Step, output: Output) -> None:
-        sign = step.ready and expanded(step.ready, self._shell)
-
-        def ready() -> bool:
-            self._require_alive(shell_lives=True)
-            return bool(sign and is_ready(sign, output))
-
-        if not self._shell.wait_until(ready, step.timeout if self._servers else 0):
-            raise StepFailed("never-ready", "the server was not ready within its time limit")
-
-    def watch(self, output: Output | None) -> None:
+    def look(self, output: Output | None) -> None:
         """While a piece runs: send a job that has become a server to the background."""
-        if not (step := self._step) or (now := time.monotonic()) < self._next_look:
+        step, now = self._step, time.monotonic()
+        if not step or now < self._next_look:
             return
         self._next_look = now + min(2.0, 0.2 + (now - self._started) / 20)
         jobs = self._new_jobs()
@@ -119,15 +108,18 @@ class Listeners:
                 self._interpreters.pop(job.group, None)
 
     def _new_jobs(self) -> list[Job]:
-        for pid in children(self._pid) + children(self._shell.keeper_pid):
+        for pid in children(self._pid) + children(self._shell.reaper_pid):
             with contextlib.suppress(OSError):
-                if pid in self._known or (group := os.getpgid(pid)) == self._pid:
+                group = os.getpgid(pid)
+                if pid in self._known or group == self._pid:
                     continue
                 if b"guidegen_interpreter" in Path(f"/proc/{pid}/cmdline").read_bytes():
                     self._interpreters[group] = Job(group, [pid])
                     self._jobs.pop(group, None)
                     self._known.add(pid)
-                elif pid not in (job := self._jobs.setdefault(group, Job(group, []))).pids:
+                    continue
+                job = self._jobs.setdefault(group, Job(group, []))
+                if pid not in job.pids:
                     job.pids.append(pid)
         return [job for job in self._jobs.values() if job.alive]
 
@@ -138,9 +130,10 @@ class Listeners:
 
     def _is_server(self, job: Job, step: Step, in_python: bool) -> bool:
         """A test suite listens for a while too. The less the guide says of a port, the longer is the wait."""
-        ports = job.ports - {
-            port for server in self._servers if server.job.alive for port in server.job.ports
-        }
+        ports = set(job.ports)
+        for server in self._servers.detected:
+            if server.job.alive:
+                ports -= server.job.ports
         if not ports or step.ready or any(command.startswith("sleep ") for command in job.commands):
             return False
         if in_python:
@@ -160,20 +153,16 @@ class Listeners:
         self._adopt(job, step, foreground=True)
 
     def _adopt(self, job: Job, step: Step, output: Output | None = None, *, foreground: bool = False) -> None:
-        self._servers.append(
-            _Server(job, step, output, foreground, may_end=bool(_STOPS.search(step.commands)))
-        )
+        may_end = bool(_STOPS.search(step.commands))
+        self._servers.add(Server(job, step, output, foreground=foreground, may_end=may_end))
         self._known.update(job.pids)
         self._jobs.pop(job.group, None)
 
     def _await_background(self, step: Step, output: Output) -> None:
         """Until each job that the piece left listens, has ended, or has long been doing nothing."""
         waiting, deadline = self._new_jobs(), time.monotonic() + _LONGEST_START
-        ended = []
-        if _BACKGROUND.search(step.commands) and (last := self._shell.expand("$!")) != self._last:
-            self._last = last
-            ended += [int(last)] if last.isdecimal() and not is_alive(int(last)) else []
-        served = {port for server in self._servers for port in server.job.ports}
+        ended = self._ended_at_once(step)
+        served = {port for server in self._servers.detected for port in server.job.ports}
         named = _LOCAL.findall(self._later(step)) if waiting else []
         wanted = {int(port) for port in named if port.isdecimal()} - served
         while waiting and time.monotonic() < deadline:
@@ -190,42 +179,49 @@ class Listeners:
                 waiting.remove(job)
             self._shell.idle(0.1 if waiting else 0)
         self._known.update(pid for job in self._jobs.values() for pid in job.pids)
-        if not re.search(r"\b(?:wait|p?kill)\b", step.commands) and not step.may_fail:
-            for status in filter(lambda status: status not in (0, 127), map(self._status, ended)):
-                raise StepFailed("server-died", f"what it started with & ended with exit status {status}")
+        self._require_success(step, ended)
 
-    def _status(self, pid: int) -> int:
-        """127 if the process was no child of the shell."""
-        return self._shell.run(f"set +e; wait {pid} 2>/dev/null && :", "", time.monotonic() + 10).status
+    def _ended_at_once(self, step: Step) -> list[int]:
+        """The piece's last background job, if it was over before the piece was."""
+        if not _BACKGROUND.search(step.commands):
+            return []
+        before, self._last = self._last, self._shell.expand("$!")
+        if self._last != before and self._last.isdecimal() and not is_alive(self._last):
+            return [int(self._last)]
+        return []
+
+    def _require_success(self, step: Step, ended: list[int]) -> None:
+        if step.may_fail or re.search(r"\b(?:wait|p?kill)\b", step.commands):
+            return
+        for pid in ended:
+            status = self._shell.exit_status(pid)
+            if status not in (0, 127):
+                raise StepFailed("server-died", f"what it started with & ended with exit status {status}")
 
     def _await_stop(self) -> None:
         """After `server | tee log &`, `kill $!` ends only tee; the guide means the server too."""
-        self._shell.wait_until(lambda: any(not is_alive(p) for s in self._servers for p in s.job.pids), 2)
-        for server in list(self._servers):
-            if not all(map(is_alive, server.job.pids)):
-                self._end(server)
+        self._shell.wait_until(lambda: bool(self._stopping()), 2)
+        for server in self._stopping():
+            self._end(server)
+
+    def _stopping(self) -> list[Server]:
+        return [server for server in self._servers.detected if not all(map(is_alive, server.job.pids))]
 
     def _make_way(self, step: Step) -> None:
         """A reader presses Ctrl-C before starting the same server again."""
-        for server in [s for s in self._servers if s.foreground and "python" not in (s.step.kind, step.kind)]:
+        for server in self._servers.detected:
+            if not server.foreground or "python" in (server.step.kind, step.kind):
+                continue
             program, ports = _invocation(server.step.commands)
             if program and (program, ports) == _invocation(step.commands) and "--help" not in step.commands:
                 self._end(server)
 
-    def _end(self, server: _Server) -> None:
+    def _end(self, server: Server) -> None:
         self._servers.remove(server)
         for number in (signal.SIGTERM, signal.SIGKILL):
             if server.job.alive:
                 server.job.signal(number)
                 self._shell.wait_until(lambda: not server.job.alive, 5)
-
-    def _require_alive(self, *, shell_lives: bool) -> None:
-        for server in [server for server in self._servers if not server.job.alive]:
-            self._servers.remove(server)
-            if not server.may_end and (not shell_lives or self._status(server.job.pids[-1])):
-                raise StepFailed(
-                    "server-died", f"the server that {server.step.label} started has died", server.output
-                )
 
 
 def _invocation(commands: str) -> tuple[list[str], list[str]]:

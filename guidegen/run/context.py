@@ -1,0 +1,46 @@
+"""All that one part of a plan has while it runs, but for its shell."""
+
+import os
+from contextlib import ExitStack, closing
+
+from guidegen.host.model import Host
+from guidegen.plan.model import Part, Plan
+from guidegen.run.environment import RunEnvironment
+from guidegen.run.settings import Settings
+from guidegen.shell.output import Log
+from guidegen.workspace.cache import Results
+from guidegen.workspace.files import Folder
+from guidegen.workspace.keys import Keys
+from guidegen.workspace.leases import lease_port
+from guidegen.workspace.runs import new_run
+
+
+class Context:
+    def __init__(self, plan: Plan, part: Part, host: Host, settings: Settings, held: ExitStack) -> None:
+        """Make the run's folder. Its claim, its log and its leases last until `held` is closed."""
+        self.plan = plan
+        self.part = part
+        self.host = host
+        self.settings = settings
+        self.held = held
+
+        self.run = held.enter_context(new_run(settings.work))
+        ports = {name: str(lease_port(held)) for name in plan.ports}
+        self.environment = RunEnvironment.of(plan, settings, self.run, ports)
+        secrets = [self.environment.inherited.get(name, "") for name in plan.secrets]
+        self.log = held.enter_context(closing(Log(self.run.log, secrets)))
+        self.log.append(os.fsencode(f"# {plan.name}\n"))
+        if plan.checkout and not part.steps[0].carry:
+            from guidegen.workspace.checkout import copy_checkout
+
+            copy_checkout(plan.checkout, self.run.plan)
+
+        self.folder = Folder(self.run.plan)
+        self.keys = Keys(plan, part, host, self.environment.wheel_source, self.environment.variables)
+        self.results = Results(settings.work, self.run, rehearsal=bool(plan.rehearses))
+        self.private_programs = self.environment.private_programs(part.steps)
+
+        # What the steps add as they go.
+        self.has_gpus = False
+        self.warnings: list[str] = []
+        self.borrowed_programs: list[str] = []

@@ -67,17 +67,17 @@ def wait(pid):
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def kill_with_keeper(pid):
+def kill_with_reaper(pid):
     os.kill(pid, signal.SIGSTOP)
-    for keeper in psutil.Process(pid).children():
+    for reaper in psutil.Process(pid).children():
         with contextlib.suppress(psutil.Error):
-            keeper.kill()
+            reaper.kill()
     os.kill(pid, signal.SIGKILL)
 
 
 FAULTS = {
     "SIGKILL": lambda pid: os.kill(pid, signal.SIGKILL),
-    "SIGKILL, keeper too": kill_with_keeper,
+    "SIGKILL, reaper too": kill_with_reaper,
     "SIGTERM": lambda pid: os.kill(pid, signal.SIGTERM),
     "SIGINT": lambda pid: os.kill(pid, signal.SIGINT),
 }

@@ -43,13 +43,13 @@ def test_nothing_outlives_a_guidegen_that_was_killed(lab):
     lab.wait_for(lambda: not lab.running())
 
 
-def test_the_next_run_ends_what_a_killed_keeper_left_and_nothing_else(lab):
+def test_the_next_run_ends_what_a_killed_reaper_left_and_nothing_else(lab):
     lab.recipe('setsid sleep 600 & touch "$LAB/started"; sleep 600')
     process = lab.start("verify", stdout=subprocess.DEVNULL)
     lab.wait_for((lab.root / "started").exists)
     process.send_signal(signal.SIGSTOP)
-    [keeper] = psutil.Process(process.pid).children()
-    keeper.kill()
+    [reaper] = psutil.Process(process.pid).children()
+    reaper.kill()
     process.kill()
     process.wait()
     assert lab.running()

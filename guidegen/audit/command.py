@@ -1,6 +1,5 @@
 """A command as a shell would see it: its words expanded, and the state that it finds and leaves.
 
-
 What only a run could tell stays in the word as a marked piece of its source, so that two uses of one
 unknown variable still compare equal.
 """

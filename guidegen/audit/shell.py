@@ -20,7 +20,7 @@ from guidegen.audit.command import (
     unknown,
     unwrapped,
 )
-from guidegen.bash.parse import descendants, parse, text
+from guidegen.bash.parse import descendants, is_background, parse, text
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Shell:
 
     def _children(self, node: Node) -> None:
         for child in node.named_children:
-            if not (child.next_sibling and child.next_sibling.type == "&" and "expression" not in node.type):
+            if not is_background(child.next_sibling):
                 self._node(child)
                 continue
             with self._scope(apart=True):

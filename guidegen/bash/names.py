@@ -1,7 +1,7 @@
 """The variables and programs that commands name, as far as their text shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -71,7 +71,7 @@ def _called(words: list[str]) -> Iterator[str]:
             yield from _called(words[start:] if start else [])
 
 
-def _uses(found: "list[Node]") -> Iterator[tuple[int, bool, str]]:
+def _uses(found: "Iterable[Node]") -> Iterator[tuple[int, bool, str]]:
     """For each mention of a variable: when it takes effect, whether it sets the variable, and its name."""
     from guidegen.bash.parse import ancestors, text, words
 

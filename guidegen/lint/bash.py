@@ -1,6 +1,5 @@
 """Bash that hides a failure, or that acts otherwise when it is pasted into a terminal.
 
-
 What an author has plainly allowed to fail, with `|| true` or in an `if`, is left alone.
 """
 
@@ -10,7 +9,16 @@ from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
-from guidegen.bash.parse import ancestors, descendants, nodes, parse, text, words
+from guidegen.bash.parse import (
+    ancestors,
+    descendants,
+    nodes,
+    parse,
+    settles_jobs,
+    text,
+    unawaited_jobs,
+    words,
+)
 from guidegen.plan.model import Step
 
 Pitfall = tuple[Node, str]
@@ -34,6 +42,7 @@ def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False)
     """
     yield from _lists(commands, by_line)
     yield from _substitutions(commands)
+    yield from _process_substitutions(commands)
     yield from _jobs(commands, jobs_settled)
     yield from _shells(commands)
     for node in nodes(commands, "negated_command"):
@@ -48,17 +57,15 @@ def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False)
             yield node, "'find' passes over a failure of '-exec ... \\;'; end it with '{} +'"
 
 
-def settles_jobs(commands: str) -> bool:
-    return any(
-        said[:1] in (["kill"], ["pkill"])
-        or (said[:1] == ["wait"] and len(said) > 1)
-        or (said[:1] == ["trap"] and "kill" in " ".join(said))
-        for said in map(words, nodes(commands, "command"))
-    )
-
-
 def _statements(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
+
+
+def _next_statement(node: Node) -> Node | None:
+    later = node.next_named_sibling
+    while later and later.type == "comment":
+        later = later.next_named_sibling
+    return later
 
 
 def _is_condition(node: Node) -> bool:
@@ -80,12 +87,12 @@ def _is_lost(node: Node) -> bool:
     if _is_asked(node):
         return False
     for parent in ancestors(node):
-        later = [other for other in _statements(parent) if other.start_byte >= node.end_byte]
+        later = _next_statement(node)
         if parent.type == "list" and later:
             return False  # a question that `&&` acts on
         if parent.type in (*_BRANCHES, *_OWN_STATUS, "do_group"):
-            if later and later[0].type not in ("elif_clause", "else_clause"):
-                return "$?" not in text(later[0])
+            if later and later.type not in ("elif_clause", "else_clause"):
+                return "$?" not in text(later)
             if parent.type not in _BRANCHES:
                 return parent.type == "do_group"
         node = parent
@@ -170,6 +177,9 @@ def _substitutions(commands: str) -> Iterator[Pitfall]:
             *earlier, last = _statements(node)
             if any(map(_can_fail, earlier)) or _goes_on(last, commands):
                 yield node, "inside '$(...)', bash goes on after a failure; join the commands with '&&'"
+
+
+def _process_substitutions(commands: str) -> Iterator[Pitfall]:
     if not re.search(r'\bwait "?\$!', commands):
         for node in nodes(commands, "process_substitution"):
             if _can_fail(node):
@@ -194,12 +204,8 @@ def _drops_status(holder: Node, node: Node) -> bool:
 
 
 def _jobs(commands: str, settled: bool) -> Iterator[Pitfall]:
-    jobs = [n for n in nodes(commands, "&") if n.parent and n.parent.type != "binary_expression"]
-    ids = [n.start_byte for n in nodes(commands, "special_variable_name") if text(n) == "!"]
-    for job, following in zip(jobs, [*jobs[1:], None], strict=False):
-        kept = any(job.start_byte < at and (not following or at < following.start_byte) for at in ids)
-        if not settled or (ids and not kept):
-            yield job, "a failure of this background job goes unseen; keep its '$!', and 'wait' for that"
+    for job in unawaited_jobs(commands, settled=settled):
+        yield job, "a failure of this background job goes unseen; keep its '$!', and 'wait' for that"
     for node in nodes(commands, "command"):
         name, *arguments = words(node) or [""]
         if name == "wait" and "-n" not in arguments and re.search(r"\s|\[[@*]\]", " ".join(arguments)):

@@ -188,11 +188,8 @@ def _commands(steps: Sequence[Step], plan: Plan) -> Iterator[Fault]:
     written = [s for s in steps if s.kind in ("run", "serve") and not is_plain(s.source)]
     if not written:
         return
-    from guidegen.lint.bash import (  # the grammar is slow to import
-        hidden_failures,
-        pasted_differences,
-        settles_jobs,
-    )
+    from guidegen.bash.parse import settles_jobs  # the grammar is slow to import
+    from guidegen.lint.bash import hidden_failures, pasted_differences
 
     settled = False
     read_later: set[str] = set()
@@ -219,6 +216,8 @@ def _place(step: Step, row: int) -> Place:
     lines = step.source.split("\n")
     wanted = lines[min(row, len(lines) - 1)].strip()
     written = Path(start.file).read_text("utf-8", "replace").split("\n")[start.line - 1 :] or [""]
+    if row < len(written) and wanted and written[row].strip() == wanted:
+        return replace(start, line=start.line + row)
     margin = written[0].removesuffix(written[0].lstrip())
     block = list(itertools.takewhile(lambda line: line.startswith(margin) or not line.strip(), written))
 

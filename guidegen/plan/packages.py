@@ -9,6 +9,10 @@ from packaging.version import Version
 from guidegen.errors import BadInput
 from guidegen.plan.model import Candidate
 
+ANY = "*"
+LOCK_NAME = "constraints.txt"
+_FROM_VENV = ("pip",)
+
 
 def parse_version(text: str) -> Version | None:
     try:
@@ -17,11 +21,9 @@ def parse_version(text: str) -> Version | None:
         return None
 
 
-ANY = "*"
-
-
 def package_name(requirement: str) -> str:
     """`My_Tool[extra]` is the package `my-tool`."""
+    # packaging.utils has this, but importing it would slow every start.
     return re.sub(r"[-_.]+", "-", requirement.partition("[")[0].strip()).lower()
 
 
@@ -45,10 +47,6 @@ def overridden(written: Mapping[str, str], overrides: Mapping[str, str]) -> dict
 
 def pip_arguments(pins: Mapping[str, str]) -> list[str]:
     return [shlex.quote(name if version == ANY else f"{name}=={version}") for name, version in pins.items()]
-
-
-LOCK_NAME = "constraints.txt"
-_FROM_VENV = ("pip",)
 
 
 def lock_text(versions: Mapping[str, str]) -> str:

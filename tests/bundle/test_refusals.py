@@ -13,7 +13,7 @@ from guidegen.bundle.archive import open_bundle, unpack
 from guidegen.bundle.launcher import seal
 from guidegen.plan.model import digest
 
-FORMAT_1 = Path(__file__).parents[1] / "formats/1/bundle"
+FORMATS = Path(__file__).parents[1] / "formats"
 DAMAGE = {
     "is cut off: it has": lambda data: data[:-100],
     "has changed since it was packed": lambda data: data[:-5000] + bytes([data[-5000] ^ 1]) + data[-4999:],
@@ -152,7 +152,8 @@ def test_a_result_for_other_commands_or_another_project_is_refused(bundle, guide
     assert guidegen(f"{collect} --recipe ../ship.yaml").exit_code == 0
 
 
-def test_a_bundle_and_a_result_of_format_1_still_open(project, guidegen):
-    shutil.copytree(FORMAT_1, project, dirs_exist_ok=True)
+@pytest.mark.parametrize("stored", ["1/bundle", "released/23a5956"])
+def test_a_bundle_and_a_result_of_format_1_still_open(project, guidegen, stored):
+    shutil.copytree(FORMATS / stored, project, dirs_exist_ok=True)
     assert guidegen("bundle collect hello.bundle hello.result.json").stdout.startswith("passed")
     assert guidegen("bundle run hello.bundle").exit_code == 0

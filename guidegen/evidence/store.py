@@ -246,10 +246,3 @@ def read_all(folder: Path, model: type[Model]) -> tuple[list[Model], list[Fault]
         except (ValidationError, OSError) as error:
             damaged.append(damage(str(path), error))
     return found, damaged
-
-
-def read_records(folder: Path) -> tuple[list[Record], list[Fault]]:
-    """Every real run under `folder`, in full."""
-    entries, damaged = read_entries(folder)
-    loaded = [entry.load(damaged) for entry in entries if entry.kind == "run"]
-    return [record for record in loaded if isinstance(record, Record)], damaged

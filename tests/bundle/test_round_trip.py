@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from guidegen.evidence.store import read_records
+from guidegen.evidence.store import read_entries
 
 INSTALL = f"""\
   - id: install
@@ -56,7 +56,8 @@ def test_one_command_runs_a_bundle_on_a_host_with_python_alone(
     assert statuses(guidegen) == ["unverified", "unverified"]
     assert guidegen(f"bundle collect '{far}/ship.bundle' '{far}/result'").exit_code == 0
     assert statuses(guidegen) == ["passed", "unverified"]
-    (record,), _ = read_records(project / "evidence")
+    (entry,), _ = read_entries(project / "evidence")
+    record = entry.load([])
     assert len(record.hosts) == 2
     assert str(tmp_path) not in record.model_dump_json()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from guidegen.evidence.store import read_records
+from guidegen.evidence.store import read_entries
 
 FORMAT_1 = Path(__file__).parent / "1/recipe"
 STATUSES = {"toy": "passed", "broken": "known-failure", "twin": "partial", "large": "partial"}
@@ -35,7 +35,8 @@ def kept(old, new):
 
 
 def test_its_records_open_whole():
-    records, damaged = read_records(FORMAT_1 / "evidence")
+    entries, damaged = read_entries(FORMAT_1 / "evidence")
+    records = [entry.load(damaged) for entry in entries if entry.kind == "run"]
     assert (len(records), damaged) == (4, [])
     for record in records:
         written = json.loads((FORMAT_1 / f"evidence/{record.id}.json").read_bytes())

@@ -21,7 +21,7 @@ import psutil
 import pytest
 
 from guidegen.cli import main
-from guidegen.evidence.store import read_records
+from guidegen.evidence.store import read_entries
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
 
@@ -93,7 +93,8 @@ def flow(lab):
 
 
 def sound_records(lab):
-    records, damaged = read_records(lab.root / "evidence")
+    entries, damaged = read_entries(lab.root / "evidence")
+    records = [entry.load(damaged) for entry in entries if entry.kind == "run"]
     assert not damaged
     for record in records:
         assert record.status != "passed" or (lab.root / "finished" / Path(record.log).parent.name).exists()

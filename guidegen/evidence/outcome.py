@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from guidegen.evidence.record import Record, RunStatus, StepResult, Unmet, needs_words
 from guidegen.findings.model import UNKNOWN, Finding
-from guidegen.host.model import Host, shortfall
+from guidegen.host.model import Host, lacking
 from guidegen.plan.model import Candidate, Plan, Step
 from guidegen.plan.packages import ANY, parse_version
 from guidegen.recipe.checks import Needs
@@ -59,7 +59,7 @@ def _missing_hardware(plan: Plan, hosts: Sequence[Host], for_readers: bool) -> s
     """Of what the selection names for a stage that has no step."""
     if plan.shape_twin or not plan.unplaced or not hosts:
         return ""
-    missing = shortfall(plan.unplaced, hosts[-1])
+    missing = lacking(plan.unplaced, hosts[-1])
     if not missing:
         return ""
     unmet = Unmet(kind="hardware", wanted=missing[0], had=missing[1])
@@ -152,7 +152,7 @@ def objection_to(plan: Plan, record: Record) -> str:
             # Of the needs, only these are in the fingerprint; the others may have been edited since.
             gpus = Needs(gpu=step.needs.gpu, gpus=step.needs.gpu_count)
             host = host_of(plan, record, index)
-            if shortfall(gpus, host):
+            if lacking(gpus, host):
                 return f"names a host without the GPUs that {named(step)} needs: {host.summary}"
     if record.status == "partial" and judge(plan, record.steps, (), record.hosts)[0] == "passed":
         return "says partial, though every step held"

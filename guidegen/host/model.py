@@ -84,13 +84,7 @@ def suitable_gpus(needs: Needs, host: Host) -> list[Gpu]:
     ]
 
 
-def lacking(needs: Needs, host: Host) -> str | None:
-    """What hardware is needed and missing, as words that follow "needs"."""
-    missing = shortfall(needs, host)
-    return "; this host has ".join(missing) if missing else None
-
-
-def shortfall(needs: Needs, host: Host) -> tuple[str, str] | None:
+def lacking(needs: Needs, host: Host) -> tuple[str, str] | None:
     """The hardware that is needed and missing, and what the host has in its place."""
     if len(suitable_gpus(needs, host)) < needs.gpu_count:
         wanted = describe_gpus(needs.gpu_count, needs.gpu, needs.gpu_memory)

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
+from guidegen.evidence.record import Unmet, needs_words
 from guidegen.host.model import Host, lacking, suitable_gpus, visibility
 from guidegen.plan.model import Plan
 from guidegen.recipe.checks import Needs
@@ -19,29 +20,34 @@ from guidegen.workspace.leases import lease_gpus
 class Lacking(Exception):
     """The step is skipped. The message follows the step's name: "needs ..."."""
 
+    def __init__(self, *unmet: Unmet, message: str = "") -> None:
+        super().__init__(message or needs_words(unmet))
+        self.unmet = unmet
+
 
 def require(needs: Needs, host: Host, max_download: int, shell: Shell) -> None:
     """Variables and programs are looked for in the live shell, where an earlier step may have put them."""
     missing = []
     if needs.download > max_download:
-        size = format_size(needs.download)
-        missing.append(f"a download of {size}, and --max-download is {format_size(max_download)}")
+        missing.append(
+            Unmet(kind="download", wanted=format_size(needs.download), had=format_size(max_download))
+        )
     for name in needs.env:
         if not shell.expand(f"${{{name}:+set}}"):
-            missing.append(f"the variable {name}, which is not set")
+            missing.append(Unmet(kind="variable", wanted=name))
     for name in needs.commands:
         if shell.evaluate(f'"$(command -v -- {shlex.quote(name)})"') == [""]:
-            missing.append(f"the command {name}, which is not on PATH")
+            missing.append(Unmet(kind="program", wanted=name))
     if hardware := lacking(needs, host):
-        missing.append(hardware)
+        missing.append(Unmet(kind="hardware", wanted=hardware[0], had=hardware[1]))
     if missing:
-        raise Lacking("needs " + "; and ".join(missing))
+        raise Lacking(*missing)
 
 
 def require_disk(needs: Needs, folder: Path) -> None:
     """Apart from the rest, since a step that is reused needs no space."""
     if needs.disk and (free := shutil.disk_usage(folder).free) < needs.disk:
-        raise Lacking(f"needs {format_size(needs.disk)} of disk; {format_size(free)} is free")
+        raise Lacking(Unmet(kind="disk", wanted=format_size(needs.disk), had=format_size(free)))
 
 
 def take_gpus(needs: Needs, context: Context, shell: Shell) -> None:
@@ -53,7 +59,7 @@ def take_gpus(needs: Needs, context: Context, shell: Shell) -> None:
             needs |= step.needs
     suitable = suitable_gpus(needs, context.host)
     if len(suitable) < needs.gpu_count:
-        raise Lacking("needs GPUs that serve every step of the plan; this host's are of mixed kinds")
+        raise Lacking(message="needs GPUs that serve every step of the plan; this host's are of mixed kinds")
     taken = lease_gpus(suitable, needs.gpu_count, context.held, shell.idle)
     shell.export(visibility(taken, context.host))
     context.has_gpus = True

@@ -144,7 +144,9 @@ def _run_steps(
             result = run_step(step, context, console)
             _finish(step, context, console)
         except Lacking as lack:
-            [result] = skipped([step], str(lack))
+            result = StepResult(
+                id=step.id, stage=step.stage, status="skipped", reason=str(lack), unmet=lack.unmet
+            )
         except StepFailed as error:
             failure = error
         except TimedOut:

@@ -9,7 +9,7 @@ from typing import Any
 
 from guidegen import __version__
 from guidegen.evidence.outcome import judged
-from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, WheelSource
+from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, Unmet, WheelSource
 from guidegen.evidence.scrub import Scrubber
 from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep, new_id
@@ -100,7 +100,10 @@ def scrub_step(step: StepResult, scrub: Scrubber) -> StepResult:
     if (excerpt, reason) == (step.excerpt, step.reason) and not step.notices:
         return step
     notices = tuple(map(scrub, step.notices))
-    return step.model_copy(update={"excerpt": excerpt, "reason": reason, "notices": notices})
+    unmet = tuple(
+        Unmet(kind=need.kind, wanted=scrub(need.wanted), had=scrub(need.had)) for need in step.unmet
+    )
+    return step.model_copy(update={"excerpt": excerpt, "reason": reason, "unmet": unmet, "notices": notices})
 
 
 def scrub_finding(finding: Finding, scrub: Scrubber) -> Finding:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import guidegen
 from guidegen.evidence.judge import Evidence
 from guidegen.evidence.record import StepResult, Unmet, needs_words
 
@@ -61,3 +62,13 @@ def test_readers_are_told_from_the_data_and_not_from_the_sentence(history):
     assert history.result().reason.endswith("wants T")
     assert told.reason.endswith("needs the variable T, which the test machine did not have")
     assert [run.reason for run in told.each] == [told.reason]
+
+
+def test_a_run_stores_what_it_lacked_and_no_local_path(lab):
+    lab.recipe({"run": "true", "needs": {"env": "NO_SUCH_TOKEN", "commands": str(lab.root / "no-tool")}})
+    guidegen.verify(project=lab.root)
+    [path] = (lab.root / "evidence").glob("*.json")
+    assert json.loads(path.read_bytes())["steps"][0]["unmet"] == [
+        {"kind": "variable", "wanted": "NO_SUCH_TOKEN", "had": ""},
+        {"kind": "program", "wanted": "<path>/no-tool", "had": ""},
+    ]

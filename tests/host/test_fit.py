@@ -38,17 +38,19 @@ def test_a_shortfall_says_what_is_needed_what_is_here_and_why(machine):
     machine.add_amd(110000)
     assert lacking(Needs(gpu="gfx942", gpus=2), machine.probe()) is None
     assert lacking(Needs(gpu="gfx942", gpus=2), machine.probe(HIP_VISIBLE_DEVICES="1,2")) == (
-        "2 gfx942 GPUs; this host has 1 gfx942 GPU and 1 gfx1100 GPU (HIP_VISIBLE_DEVICES hides 1 of 3 GPUs)"
+        "2 gfx942 GPUs",
+        "1 gfx942 GPU and 1 gfx1100 GPU (HIP_VISIBLE_DEVICES hides 1 of 3 GPUs)",
     )
 
 
 def test_partitions_do_not_add_up_to_a_whole_card(machine):
     machine.add_amd(mode="CPX", parts=8)
     assert lacking(Needs(gpu_memory="180GB"), machine.probe()) == (
-        "1 GPU with 180 GB; this host has 8 gfx942 GPUs with 25.8 GB"
+        "1 GPU with 180 GB",
+        "8 gfx942 GPUs with 25.8 GB",
     )
 
 
 def test_a_host_without_gpus_or_memory_says_so(machine):
-    assert lacking(Needs(gpu="sm_80"), machine.probe()) == "1 sm_80 GPU; this host has no GPU"
-    assert lacking(Needs(memory="900TB"), machine.probe()).startswith("900 TB of memory; this host has")
+    assert lacking(Needs(gpu="sm_80"), machine.probe()) == ("1 sm_80 GPU", "no GPU")
+    assert lacking(Needs(memory="900TB"), machine.probe())[0] == "900 TB of memory"

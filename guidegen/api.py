@@ -7,9 +7,8 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from guidegen.errors import BadInput
-from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import Evidence, PlanStatus, Result
 from guidegen.findings.explain import explain as explain_log
 from guidegen.findings.model import Finding
 from guidegen.findings.rules import rules_for

@@ -16,8 +16,7 @@ from guidegen.checklist.policy import Policy, load_policy
 from guidegen.checklist.release import OPTION, Release, earlier_releases, require_known
 from guidegen.checklist.requirements import statuses_in
 from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs, signoffs_path
-from guidegen.evidence.judge import Evidence, PlanStatus
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import Evidence, PlanStatus, Result
 from guidegen.lint.recipe import doubtful_pins
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan

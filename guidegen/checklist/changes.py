@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from guidegen.checklist.policy import Policy
 from guidegen.checklist.release import OPTION
 from guidegen.evidence.compare import Pair, Trend, identity, pairs, trends
-from guidegen.evidence.judge import PlanStatus
 from guidegen.evidence.outcome import FAILING
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import PlanStatus, Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.diff import step_diffs
 from guidegen.plan.model import Plan

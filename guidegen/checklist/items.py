@@ -22,9 +22,8 @@ from guidegen.checklist.requirements import (
 from guidegen.checklist.signoffs import SignOff, Waiver
 from guidegen.errors import near_miss
 from guidegen.evidence.compare import is_offered
-from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.outcome import FAILING
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import Evidence, PlanStatus, Result
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs

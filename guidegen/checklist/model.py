@@ -9,7 +9,7 @@ from guidegen.checklist.changes import Changes
 from guidegen.checklist.policy import Level
 from guidegen.checklist.release import Release
 from guidegen.checklist.signoffs import Waiver
-from guidegen.evidence.judge import PlanStatus
+from guidegen.evidence.status import PlanStatus
 from guidegen.findings.model import Finding
 
 Kind = Level | Literal["record", "policy", "status", "dropped", "budget", "not-run", "manual"]

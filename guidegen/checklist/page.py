@@ -11,8 +11,7 @@ from guidegen.checklist.build import Sources, build_checklist
 from guidegen.checklist.changes import choices
 from guidegen.checklist.model import Checklist
 from guidegen.checklist.release import OPTION, release_names, release_of
-from guidegen.evidence.judge import Evidence, PlanStatus
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import Evidence, PlanStatus, Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.catalog import Catalog
 from guidegen.project import Project

@@ -10,9 +10,8 @@ from packaging.version import Version
 from guidegen.checklist.policy import LEVELS, Level, Policy
 from guidegen.checklist.release import Release
 from guidegen.evidence.audits import AuditResult
-from guidegen.evidence.judge import Evidence, PlanStatus
 from guidegen.evidence.record import Record
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import Evidence, PlanStatus, Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Candidate, Plan
 from guidegen.plan.packages import package_name, parse_version

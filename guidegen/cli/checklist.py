@@ -12,7 +12,7 @@ from guidegen.checklist.release import release_of
 from guidegen.checklist.signoffs import SignOff, add_signoffs, load_signoffs
 from guidegen.cli import options
 from guidegen.errors import BadInput, near_miss
-from guidegen.evidence.judge import Evidence
+from guidegen.evidence.status import Evidence
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
 

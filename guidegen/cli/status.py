@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from guidegen.cli import options
-from guidegen.evidence.judge import Evidence, PlanStatus
+from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.evidence.wording import describe, remarks, status_word
 from guidegen.lint.recipe import doubtful_pins
 from guidegen.plan.catalog import Narrowing, load_catalog

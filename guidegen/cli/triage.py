@@ -12,7 +12,7 @@ import click
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.errors import BadInput
-from guidegen.evidence.judge import Evidence
+from guidegen.evidence.status import Evidence
 from guidegen.host.probe import probe
 from guidegen.lint.recipe import review
 from guidegen.plan.catalog import Narrowing, Request, load_catalog

@@ -5,9 +5,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 
-from guidegen.evidence.judge import PlanStatus
 from guidegen.evidence.outcome import host_of
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import PlanStatus, Result
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration, format_size

@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import Event
 
 from guidegen.errors import BadInput, Fault
-from guidegen.evidence.judge import Evidence, PlanStatus
+from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.host.model import Host
 from guidegen.host.probe import probe
 from guidegen.lint.recipe import doubtful_pins, review

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from guidegen.evidence.judge import PlanStatus
 from guidegen.evidence.record import Record, StepResult
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import PlanStatus, Result
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from guidegen.errors import BadInput
-from guidegen.evidence.judge import Evidence
+from guidegen.evidence.status import Evidence
 from guidegen.findings.rules import Rule, load_rules
 from guidegen.plan.catalog import Catalog, load_catalog
 from guidegen.plan.model import File, digest

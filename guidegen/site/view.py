@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from guidegen.evidence.judge import PlanStatus
 from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import PlanStatus, Result
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs
 from guidegen.site import badges

@@ -13,10 +13,10 @@ import jinja2
 from guidegen.checklist.page import address, code, fenced, text
 from guidegen.checks.failure import ADVICE
 from guidegen.errors import BadInput
-from guidegen.evidence.judge import Evidence
 from guidegen.evidence.outcome import named
 from guidegen.evidence.record import Record
 from guidegen.evidence.scrub import Scrubber
+from guidegen.evidence.status import Evidence
 from guidegen.findings.rules import rules_for
 from guidegen.host.model import Host
 from guidegen.plan.packages import package_name

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.evidence.history import failed_at
-from guidegen.evidence.judge import Evidence
 from guidegen.evidence.outcome import FAILING
 from guidegen.evidence.record import Record
+from guidegen.evidence.status import Evidence
 from guidegen.findings.model import Finding
 from guidegen.plan import wrappers
 from guidegen.plan.catalog import Request

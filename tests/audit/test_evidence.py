@@ -5,7 +5,7 @@ import json
 import pytest
 
 from guidegen.audit import answers
-from guidegen.evidence.judge import Evidence
+from guidegen.evidence.status import Evidence
 
 INSTALL = {
     "stage": "install",

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from guidegen.evidence.judge import Evidence
 from guidegen.evidence.outcome import judged
 from guidegen.evidence.record import Record, StepResult
+from guidegen.evidence.status import Evidence
 from guidegen.evidence.store import keep, new_id
 from guidegen.findings.model import Finding
 from guidegen.host.model import Gpu, Host

@@ -2,7 +2,7 @@
 
 import pytest
 
-from guidegen.evidence.judge import Evidence
+from guidegen.evidence.status import Evidence
 
 
 @pytest.fixture

@@ -5,8 +5,7 @@ import shutil
 
 import pytest
 
-from guidegen.evidence.judge import Evidence
-from guidegen.evidence.status import result_of
+from guidegen.evidence.status import Evidence, result_of
 
 YEAR = 365 * 24
 KNOWN = [{"kind": "timeout", "step": "s1", "reason": "A defect.", "link": "https://example.org/1"}]

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import guidegen
-from guidegen.evidence.judge import Evidence
 from guidegen.evidence.record import StepResult, Unmet, needs_words
+from guidegen.evidence.status import Evidence
 
 
 def stored(**fields):

@@ -1,7 +1,7 @@
 """A plan's status, computed from its runs, rehearsals and audits.
 
-`Result` is what the runs say, `PlanStatus` ranks that beside the rehearsal and the audit, and `Evidence` gives
-both from a folder. Status, pages, checklist and JUnit take them from here, and only word them.
+`Result` is what the runs say, `PlanStatus` ranks that beside the rehearsal and the audit, and `Evidence`
+gives both from a folder. Status, pages, checklist and JUnit take them from here, and only word them.
 """
 
 from collections import defaultdict

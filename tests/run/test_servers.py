@@ -121,3 +121,15 @@ def test_what_a_server_or_background_job_prints_is_not_a_later_step_s_output(lab
         {"run": "sleep 0.3", "expect": {"contains": "chatter"}},
     )
     assert lab.verify()["statuses"] == ["passed", "passed", "passed", "failed"]
+
+
+@pytest.mark.parametrize(("line", "kinds"), [("up ✓", []), ("up u2713", ["never-ready"])])
+@pytest.mark.parametrize("declared", [True, False])
+def test_a_ready_pattern_means_the_same_for_a_declared_and_a_detected_server(lab, declared, line, kinds):
+    server = f"sh -c 'echo {line}; exec sleep 600'"
+    step = {"serve": server} if declared else {"run": f"{server} &"}
+    step |= {"ready": {"log": r"up \u2713"}, "timeout": "2s" if kinds else "1m"}
+    lab.recipe(step, **({} if declared else {"servers": "detected"}))
+    assert lab.verify()["kinds"] == kinds
+    if declared:
+        assert (lab.run_script().returncode == 0) == (not kinds)

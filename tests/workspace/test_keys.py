@@ -128,3 +128,11 @@ def test_a_secret_that_is_named_later_is_not_kept_with_a_result(lab):
     lab.recipe(login, 'TOKEN=$(cat "$LAB/token")', secrets=["TOKEN"])
     assert [lab.verify()["statuses"][0] for _ in range(2)] == ["passed", "reused"]
     assert b"hf_Zq81" not in lab.written()
+
+
+@pytest.mark.parametrize(("text", "status"), [("built", "reused"), ("$HOME", "passed")])
+def test_another_home_counts_only_for_a_step_that_names_it(lab, monkeypatch, text, status):
+    lab.recipe({"run": f'echo "{text}" > model', "outputs": ["model"]})
+    for home, expected in (("one", "passed"), ("two", status)):
+        monkeypatch.setenv("HOME", str(lab.root / home))
+        assert lab.verify()["statuses"] == [expected]

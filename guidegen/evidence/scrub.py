@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from guidegen.shell.terminal import shown
+from guidegen.shell.terminal import on_screen
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\"<>`),]+")
@@ -99,7 +99,7 @@ class Scrubber:
         ]
 
     def __call__(self, text: str) -> str:
-        text = _CONTROLS.sub("", shown(text))
+        text = _CONTROLS.sub("", on_screen(text))
         for secret in self._secrets:
             text = text.replace(secret, "***")
         if "/" in text:

@@ -5,14 +5,14 @@ import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
-from guidegen.shell.terminal import shown
+from guidegen.shell.terminal import on_screen
 
 MASK = b"***"
 
 
 def spellings(values: Iterable[str]) -> set[bytes]:
     """A value pasted with a stray newline is printed with it or without."""
-    texts = (text for value in values if value for text in (value, value.strip(), shown(value).strip()))
+    texts = (text for value in values if value for text in (value, value.strip(), on_screen(value).strip()))
     return {os.fsencode(text) for text in texts if text.strip()}
 
 

@@ -93,7 +93,7 @@ class Screen:
         self._column = 0 if move in "\rEF" else max(0, to.get(move, column))
 
 
-def shown(text: str) -> str:
+def on_screen(text: str) -> str:
     """What is left on the screen: no colour codes, carriage returns or overwritten text."""
     if not any(map(text.__contains__, _CONTROLS)):
         return text

@@ -8,32 +8,41 @@ import shutil
 import stat
 import subprocess
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
 _CHUNK = 1 << 20
 _CLOCK_TICK_NS = 20_000_000
 
 
+_Above = tuple[int, ...]
+"""The inodes of the folders that a walk has come through."""
+_Listing = Callable[[str, os.stat_result, _Above], list[str]]
+"""The names in a folder, or none if the walk is not to go into it."""
+
+
 def _walk(
-    path: str, name: str, follow: bool, above: tuple[int, ...] = ()
-) -> Iterator[tuple[str, str, os.stat_result]]:
+    path: str, name: str, listing: _Listing, above: _Above = ()
+) -> Iterator[tuple[str, str, os.stat_result | None]]:
     """Each entry's name, path and status, less Python's caches, which merely using a package may write."""
     try:
         status = os.stat(path)  # noqa: PTH116 - pathlib would triple the time for a virtual environment
     except OSError:
-        if not above:
-            raise
-        status = os.lstat(path)  # a dangling link
+        yield name, path, None  # such as a dangling link
+        return
     yield name, path, status
-    if (
-        stat.S_ISDIR(status.st_mode)
-        and status.st_ino not in above
-        and (follow or not above or not Path(path).is_symlink())
-    ):
-        for child in sorted(os.listdir(path)):  # noqa: PTH208
+    if stat.S_ISDIR(status.st_mode):
+        for child in sorted(listing(path, status, above)):
             if child != "__pycache__":
-                yield from _walk(f"{path}/{child}", f"{name}/{child}", follow, (*above, status.st_ino))
+                yield from _walk(f"{path}/{child}", f"{name}/{child}", listing, (*above, status.st_ino))
+
+
+def _through_links(path: str, status: os.stat_result, above: _Above) -> list[str]:
+    return [] if status.st_ino in above else os.listdir(path)  # noqa: PTH208
+
+
+def _up_to_links(path: str, status: os.stat_result, above: _Above) -> list[str]:
+    return [] if above and Path(path).is_symlink() else _through_links(path, status, above)
 
 
 def data_digest(path: str | Path) -> str:
@@ -60,8 +69,9 @@ def _next_data(descriptor: int, offset: int, size: int) -> int:
 
 def content_digest(path: Path) -> str:
     hashed = hashlib.sha256()
-    for name, entry, status in _walk(str(path), "", follow=True):
-        hashed.update(os.fsencode(f"{name}\0{data_digest(entry) if stat.S_ISREG(status.st_mode) else ''}\0"))
+    for name, entry, status in _walk(str(path), "", _through_links):
+        data = data_digest(entry) if status and stat.S_ISREG(status.st_mode) else ""
+        hashed.update(os.fsencode(f"{name}\0{data}\0"))
     return hashed.hexdigest()
 
 
@@ -74,7 +84,9 @@ def signature(folder: Path, outputs: Iterable[str], *, settle: bool = False) -> 
     hashed, newest = hashlib.sha256(), 0
     try:
         for output in outputs:
-            for name, _, status in _walk(str(folder / output), output, follow=False):
+            (folder / output).stat()  # raises if it is gone
+            for name, path, followed in _walk(str(folder / output), output, _up_to_links):
+                status = followed or os.lstat(path)
                 hashed.update(os.fsencode(name) + b"\0")
                 if not stat.S_ISDIR(status.st_mode):
                     hashed.update(b"%d %d %d\0" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
@@ -103,6 +115,28 @@ def _within(name: str, outputs: Iterable[str]) -> bool:
     return any(name == output or name.startswith(f"{output}/") for output in outputs)
 
 
+def _stamps_in(folder: Path) -> dict[str, Stamp]:
+    seen: set[tuple[int, int]] = set()
+
+    def once(path: str, status: os.stat_result, above: _Above) -> list[str]:
+        if (status.st_dev, status.st_ino) in seen:
+            return []
+        if above:
+            seen.add((status.st_dev, status.st_ino))
+        try:
+            return os.listdir(path)  # noqa: PTH208
+        except OSError:
+            return []
+
+    stamps: dict[str, Stamp] = {}
+    for name, _, status in _walk(str(folder), "", once):
+        if status and stat.S_ISREG(status.st_mode):
+            stamps[name[1:]] = (status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        elif name:
+            stamps[name[1:]] = (status.st_mode if status else 0,)
+    return stamps
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -116,42 +150,16 @@ class Folder:
     def stamps(self) -> dict[str, Stamp]:
         """Of all that is here, through links too, less Python's caches. A later write changes one."""
         if self._stamps is None:
-            self._stamps = {}
-            self._scan(str(self.path), "", self._stamps, set())
+            self._stamps = _stamps_in(self.path)
             let_clock_pass(max((stamp[-1] for stamp in self._stamps.values() if stamp[1:]), default=0))
         return self._stamps
-
-    def _scan(self, path: str, prefix: str, found: dict[str, Stamp], seen: set[tuple[int, int]]) -> None:
-        try:
-            names = sorted(os.listdir(path))  # noqa: PTH208 - pathlib would triple the time
-        except OSError:
-            return
-        for name in names:
-            if name == "__pycache__":
-                continue
-            try:
-                status = os.stat(f"{path}/{name}")  # noqa: PTH116
-            except OSError:
-                found[prefix + name] = (0,)  # such as a dangling link
-                continue
-            if stat.S_ISREG(status.st_mode):
-                found[prefix + name] = (
-                    status.st_mode,
-                    status.st_size,
-                    status.st_mtime_ns,
-                    status.st_ctime_ns,
-                )
-                continue
-            found[prefix + name] = (status.st_mode,)
-            if stat.S_ISDIR(status.st_mode) and (place := (status.st_dev, status.st_ino)) not in seen:
-                seen.add(place)
-                self._scan(f"{path}/{name}", f"{prefix}{name}/", found, seen)
 
     def digest(self) -> str:
         """The same for two runs that hold the same."""
         hashed = hashlib.sha256()
         for name, stamp in self.stamps().items():
-            if (known := self._known.get(name)) is None or known[0] != stamp:
+            known = self._known.get(name)
+            if known is None or known[0] != stamp:
                 if _GIT_NOTES.search(name):
                     continue
                 known = self._known[name] = stamp, self._identity(self.path / name, stamp)
@@ -176,10 +184,10 @@ class Folder:
 
     def hollow(self, outputs: tuple[str, ...]) -> None:
         """Turn the zeros of large outputs into holes. Tools write a rehearsal's blank weights out in full."""
-        large = [
-            n for n, stamp in self.stamps().items() if stamp[1:] and stamp[1] > _LARGE and _within(n, outputs)
-        ]
-        for path in (self.path / name for name in large):
+        for name, stamp in self.stamps().items():
+            if not (stamp[1:] and stamp[1] > _LARGE and _within(name, outputs)):
+                continue
+            path = self.path / name
             if path.resolve().is_relative_to(self.path) and shutil.which("fallocate"):
                 subprocess.run(["fallocate", "--dig-holes", path], capture_output=True, check=False)
                 self.changed()

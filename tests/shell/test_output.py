@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from guidegen.shell.output import Log, Output
 from guidegen.shell.secrets import Redactor
-from guidegen.shell.terminal import shown
+from guidegen.shell.terminal import on_screen
 
 SCREENS = {
     "\x1b[1;31merror:\x1b[m\x1b[K no\x1b(B": "error: no",
@@ -26,7 +26,7 @@ SCREENS = {
 
 @pytest.mark.parametrize(("printed", "seen"), SCREENS.items())
 def test_text_is_as_a_terminal_shows_it(printed, seen):
-    assert shown(printed) == seen
+    assert on_screen(printed) == seen
 
 
 @given(
@@ -39,7 +39,7 @@ def test_output_is_the_same_however_it_is_cut_into_reads(tmp_path_factory, print
         for start in range(0, len(data), size):
             output.write(data[start : start + size])
         output.write(b"", flush=True)
-        assert b"".join(output.chunks()).decode() == shown(printed)
+        assert b"".join(output.chunks()).decode() == on_screen(printed)
 
 
 @pytest.fixture

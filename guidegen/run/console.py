@@ -5,18 +5,17 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from dataclasses import replace
 from itertools import pairwise
 
 from guidegen.checks import expect
 from guidegen.checks.answers import stamps
 from guidegen.checks.failure import StepFailed, ended_with
-from guidegen.checks.transcript import missing_line
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Exchange, Step
 from guidegen.plan.script import relaxes
 from guidegen.recipe.fields import format_duration
 from guidegen.run.context import Context
+from guidegen.run.exchanges import run_exchanges, unlike_the_example
 from guidegen.run.servers import Servers
 from guidegen.run.settings import Cancelled
 from guidegen.shell.meters import Meters
@@ -28,7 +27,6 @@ _OPENING_SECONDS = 30 * 60  # it may install pip
 _STRAGGLER_SECONDS = 1
 _RELAY_SECONDS = 0.1
 _GIVE_UP_BYTES = 140_000  # the wait looks after each read, of a pipe's 64 KiB and an unfinished line at most
-_COMPARED_BYTES = 4_000_000
 # The live shell's trace has a pipe of its own. That of a shell which a step starts comes as standard error.
 _STARTS_TRACE = re.compile(r"\b(?:set|(?:ba|z|da)?sh) +(?:-\w+ +)*-\w*x|\bxtrace\b")
 _ASKS = re.compile(r"\[|test\b|command -v|which\b|type\b|hash\b|grep\b|pgrep\b|\(\(|!")
@@ -73,7 +71,7 @@ class Console:
 
         started = time.monotonic()
         output, ending = self._run_pieces(step, started + step.timeout)
-        notices = _unlike_the_example(step, output)
+        notices = unlike_the_example(step, output)
         if self._detector and step.ready and not step.serve:
             self.servers.await_ready(step, output)
         seconds = round(time.monotonic() - started, 3)
@@ -128,19 +126,7 @@ class Console:
         pieces = step.exchanges or (Exchange(step.commands, step.prints),)
         if self._detector and step.kind == "run" and not (step.outputs or step.prints or step.ready):
             pieces = tuple(map(Exchange, _lines(step.commands)))
-        outputs: list[Output] = []
-        for piece in pieces:
-            whole = piece.commands == step.commands and piece.prints == step.prints
-            typed = step if whole else replace(step, commands=piece.commands, prints=piece.prints)
-            output, ending = self._run_piece(typed, deadline)
-            line = _missing(piece.prints, output)
-            if line:
-                message = f"the output does not have the line that is shown: {line}"
-                raise StepFailed("expectation-failed", message)
-            outputs.append(output)
-        if len(outputs) > 1:
-            output.follow(outputs[:-1])
-        return output, ending
+        return run_exchanges(step, pieces, lambda piece: self._run_piece(piece, deadline))
 
     def _run_piece(self, piece: Step, deadline: float) -> tuple[Output, Ending]:
         if not self._detector:
@@ -208,20 +194,6 @@ class Console:
         if self._give_up and self.output and self._give_up in self.output.tail(_GIVE_UP_BYTES):
             words, self._give_up = self._give_up, None
             raise StepFailed("never-ready", f"the server printed {words!r}")
-
-
-def _unlike_the_example(step: Step, output: Output) -> list[str]:
-    line = _missing(step.sample, output)
-    return [f"The output does not have this line of the example: {line}"] if line else []
-
-
-def _missing(wanted: str, output: Output) -> str:
-    """The first line of `wanted` that the output lacks, quoted."""
-    if not wanted:
-        return ""
-    with (output.raw or output).open(ends=_COMPARED_BYTES) as stream:
-        line = missing_line(wanted, stream.read().decode(errors="replace"))
-    return "" if line is None else repr(line[:200])
 
 
 def _lines(commands: str) -> Iterator[str]:

@@ -74,6 +74,8 @@ def check_image(expected: Image, folder: Path, before: tuple[int, int] | None) -
     wanted = (expected.width or image.width, expected.height or image.height)
     if image.size != wanted:
         raise unmet(f"is {image.width}x{image.height}, not {wanted[0]}x{wanted[1]}")
+    if expected.may_be_flat:
+        return ""
     for page in ("white", "black"):
         seen = PIL.Image.alpha_composite(PIL.Image.new("RGBA", image.size, page), image).convert("RGB")
         if max(PIL.ImageStat.Stat(seen).stddev) >= 1:  # one level of 255

@@ -105,6 +105,7 @@ class Step:
     """A `show` step with commands that the reader needs: the plan is `partial` at best."""
     may_fail: bool = False
     always: bool = False
+    optional: bool = False
     retries: int = 0
     in_guide: bool = False
     """It is a block of a Markdown guide, and `place` is its opening fence."""

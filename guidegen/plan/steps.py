@@ -120,6 +120,7 @@ def resolve_step(
         unverified=step.unverified,
         may_fail=step.may_fail,
         always=step.always,
+        optional=step.optional,
         retries=step.retries,
         in_guide=is_guide(origin.document.path),
     )

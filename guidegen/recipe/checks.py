@@ -104,6 +104,8 @@ class Image(Strict):
     """In pixels."""
     height: PositiveInt | None = None
     """In pixels."""
+    may_be_flat: bool = False
+    """One flat colour will do, as from blank weights or a mock GPU."""
 
 
 class Expect(TextChecks):

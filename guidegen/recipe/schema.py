@@ -62,6 +62,8 @@ class Value(Strict):
     """Makes this a stand-in for those full-size values."""
     shape_twin: bool = False
     """A stand-in with blank weights, which is compiled and never served: `partial` at best."""
+    mock: Name | None = None
+    """A folder in `recipes/shared/` with a mock of this GPU, for rehearsals on hosts that lack it."""
     on_request: bool = False
     """`verify` and `audit` leave this value out unless `--set` names it."""
     facts: dict[str, Scalar] = Field(default_factory=dict)

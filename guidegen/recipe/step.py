@@ -19,6 +19,7 @@ _ONLY_ON = {
     "caption": ("run", "python"),
     "always": ("run", "python", "session"),
     "may_fail": ("run", "python", "session"),
+    "on_mock": ("run", "serve", "python", "session"),
     "prints": ("run", "python"),
     "sample": ("run", "python"),
     "language": ("file", "show"),
@@ -50,6 +51,21 @@ class Rehearse(Strict):
     """As for a step. The GPUs that the selection asks for are needed all the same."""
     note: Scalar = ""
     """How the rehearsal differs from the real thing, for the record and the page."""
+
+
+class OnMock(Strict):
+    """What holds of a step on a mock GPU, which computes nothing. Give one key. The record names the step."""
+
+    expect: Expect | None = None
+    """A check of the output's form, in place of `expect` and `prints`."""
+    skip: bool = False
+    """The step is not run, since all that it does is judge an answer."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.expect) == self.skip:
+            raise ValueError("give exactly one of 'expect' and 'skip: true'")
+        return self
 
 
 class Step(Conditional):
@@ -97,6 +113,8 @@ class Step(Conditional):
     """The exit status does not count, as for an error that is shown on purpose."""
     always: bool = False
     """Clean-up: it runs even if an earlier step has failed or was skipped."""
+    optional: bool = False
+    """It is run as any other, and the page folds it and calls it optional. No part of the fingerprint."""
     retries: int = Field(0, ge=0, le=10)
     """How many more times to try commands that fail, such as a download. They then run in a subshell."""
     files: Many[str] = ()
@@ -124,6 +142,8 @@ class Step(Conditional):
     """Figures to read from the step's output, by name."""
     rehearse: Rehearse | None = None
     """What `verify --rehearse` replaces. It is no part of the fingerprint."""
+    on_mock: OnMock | None = None
+    """What a rehearsal on a mock GPU checks. Without it, the step's own checks are made there too."""
 
     @property
     def kind(self) -> Kind:
@@ -156,4 +176,10 @@ class Step(Conditional):
             raise ValueError("a 'stop' step has no commands for 'rehearse' to replace")
         if taken := next((name for name in METERED if name in self.measure), None):
             raise ValueError(f"'{taken}' is measured for every step; give yours another name")
+        return self
+
+    @model_validator(mode="after")
+    def _nothing_depends_on_a_skipped_step(self) -> Self:
+        if self.on_mock and self.on_mock.skip and (self.serve or self.outputs or self.carry or self.always):
+            raise ValueError("'on_mock' can't skip a step that has 'serve', 'outputs', 'carry' or 'always'")
         return self

@@ -15,8 +15,9 @@ from guidegen.errors import Doubt, Place
 from guidegen.plan import frozen
 from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
-from guidegen.recipe.schema import KnownFailure, Value
+from guidegen.recipe.schema import Card, KnownFailure, Value
 from guidegen.recipe.step import Kind as Kind
+from guidegen.recipe.step import OnMock
 
 
 def digest(data: Any) -> str:
@@ -90,6 +91,7 @@ class Step:
     """In a rehearsal: its commands are not the page's."""
     note: str = ""
     """In a rehearsal: how it differs."""
+    on_mock: OnMock | None = None
     language: str = "bash"
     """Of `source`."""
     path: str = ""
@@ -182,6 +184,20 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Mock:
+    """What a rehearsal puts in the place of a GPU that the host lacks, as its `mock.yaml` has it.
+
+    It is no part of any fingerprint: it is the equipment of the test, as a real card and its driver are.
+    """
+
+    files: tuple[File, ...]
+    commands: tuple[str, ...]
+    build: str
+    enter: str
+    card: Card
+
+
+@dataclass(frozen=True)
 class Plan:
     recipe: str
     title: str
@@ -208,6 +224,8 @@ class Plan:
     """Bash that each part's shell runs before its first step."""
     rehearses: str = ""
     """If this is a rehearsal: the fingerprint of the real plan."""
+    mock: Mock | None = None
+    """Only a rehearsal may use it."""
     doubts: tuple[Doubt, ...] = ()
     """Those that belong to no one step."""
     writes: tuple[str, ...] = ()
@@ -230,6 +248,9 @@ class Plan:
         if self.rehearses:
             keys = [[s.note, s.needs.model_dump() if s.needs and s.replaced else None] for s in self.steps]
             data += [self.rehearses, keys]
+            for step in self.steps:
+                if self.mock and step.on_mock:
+                    data.append([step.id, step.on_mock.model_dump(exclude_defaults=True, by_alias=True)])
         return digest(data)
 
     @cached_property
@@ -242,8 +263,8 @@ class Plan:
 
     @cached_property
     def rehearsal(self) -> "Plan | None":
-        """This plan as `verify --rehearse` runs it, if a step has `rehearse`."""
-        if not any(step.rehearse for step in self.steps):
+        """This plan as `verify --rehearse` runs it, if a step has `rehearse` or its GPU has a mock."""
+        if not self.mock and not any(step.rehearse for step in self.steps):
             return None
         parts = (replace(p, steps=tuple(step.rehearse or step for step in p.steps)) for p in self.parts)
         return replace(self, parts=tuple(parts), rehearses=self.fingerprint)

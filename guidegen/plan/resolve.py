@@ -5,6 +5,7 @@ from typing import Any
 
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.plan import packages, wrappers
+from guidegen.plan.mock import Mocks
 from guidegen.plan.model import Candidate, Checkout, Part, Plan, Step
 from guidegen.plan.scope import Scope
 from guidegen.plan.selections import Selection, applies, condition_faults, selections_of
@@ -20,10 +21,10 @@ from guidegen.recipe.schema import Selections
 def resolve(loaded: LoadedRecipe, candidate: Candidate | None = None) -> list[Plan]:
     """All the plans of a recipe, or every fault that any of them has."""
     faults = [*condition_faults(loaded), *_name_faults(loaded)]
-    plans = []
+    plans, mocks = [], Mocks(loaded)
     for selection, row, origin in () if faults else selections_of(loaded):
         try:
-            plans.append(_plan(loaded, selection, row, origin, candidate or Candidate()))
+            plans.append(mocks.added_to(_plan(loaded, selection, row, origin, candidate or Candidate())))
         except BadInput as error:
             faults += error.faults
     if faults:

@@ -64,7 +64,7 @@ def resolve_step(
         return filled
 
     timeout = step.timeout or (READY_TIMEOUT if step.ready else RUN_TIMEOUT)
-    ready = expect = None
+    ready = None
     kind = step.kind
     key = "content" if kind == "file" else kind
     source = (
@@ -74,15 +74,15 @@ def resolve_step(
         written = scope.fill(step.ready.model_dump(exclude_none=True), origin, "ready")
         _check_texts(written, origin.at("ready"))
         ready = Ready.model_validate(written)
-    if step.expect:
-        written = scope.fill(step.expect.model_dump(exclude_defaults=True, by_alias=True), origin, "expect")
-        _check_texts(written, origin.at("expect"))
-        expect = Expect.model_validate(written)
-    files = [_file(name, origin.at("files", i), root) for i, name in enumerate(texts("files"))]
+    expect = _expect(step.expect, scope, origin)
+    on_mock = step.on_mock and step.on_mock.model_copy(
+        update={"expect": _expect(step.on_mock.expect, scope, origin.at("on_mock"))}
+    )
+    files = [read_file(name, origin.at("files", i), root) for i, name in enumerate(texts("files"))]
     if lock := scope.fill(step.lock, origin, "lock"):
         path = origin.document.path.parent / lock
         # `guidegen lock` has to resolve the plan before there is a lock. `check` warns of that.
-        text = _file(lock, origin.at("lock"), root).text if path.exists() else ""
+        text = read_file(lock, origin.at("lock"), root).text if path.exists() else ""
         files.append(File(LOCK_NAME, locked(text, candidate or Candidate())))
         lock = str(path)
     for name, measure in step.measure.items():
@@ -111,6 +111,7 @@ def resolve_step(
         lock=lock,
         project_inputs=_project_inputs(texts("inputs"), root),
         measure=step.measure,
+        on_mock=on_mock,
         language="bash" if kind == "run" else step.language,
         path=scope.fill(step.file or "", origin, "file"),
         prints=scope.fill(step.prints, origin, "prints").strip("\n"),
@@ -127,6 +128,14 @@ def resolve_step(
     if step.file is not None:
         _inside(resolved.path, origin.at("file"))
     return with_commands(resolved)
+
+
+def _expect(expect: Expect | None, scope: Scope, origin: Origin) -> Expect | None:
+    if not expect:
+        return None
+    written = scope.fill(expect.model_dump(exclude_defaults=True, by_alias=True), origin, "expect")
+    _check_texts(written, origin.at("expect"))
+    return Expect.model_validate(written)
 
 
 def _project_inputs(names: tuple[str, ...], root: Path) -> str:
@@ -184,7 +193,7 @@ def _check_texts(value: Any, origin: Origin, key: str = "") -> None:
             raise BadInput(origin.fault(f"bad regular expression: {error}")) from None
 
 
-def _file(name: str, origin: Origin, root: Path) -> File:
+def read_file(name: str, origin: Origin, root: Path) -> File:
     path = origin.document.path.parent / name
     if not path.resolve().is_relative_to(root):
         raise BadInput(origin.fault(f"'{name}' is outside the project"))

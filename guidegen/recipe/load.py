@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from guidegen.recipe.schema import (
     Option,
     Recipe,
     SharedEnvironment,
+    SharedMock,
     SharedOption,
     SharedSteps,
     Step,
@@ -58,6 +59,8 @@ class LoadedRecipe:
     steps: tuple[LoadedStep, ...]
     allowed: tuple[str, ...] = ()
     """The project's patterns of variables that reach a clean shell."""
+    mocks: Mapping[str, tuple[SharedMock, Origin]] = field(default_factory=dict)
+    """Those that the values name."""
 
     @property
     def path(self) -> Path:
@@ -97,12 +100,18 @@ def load_recipe(path: Path) -> LoadedRecipe:
         if not values:
             raise BadInput(here.fault(f"the option '{name}' has no values"))
         options[name] = Option(title=title or name.capitalize(), values=values)
+    mocks = {}
+    for (name, key), there in value_origins.items():
+        if mock := options[name].values[key].mock:
+            mocks[mock] = shared.load(f"{mock}/mock", SharedMock, there.at("mock"))
     steps = tuple(shared.expand(recipe.steps, origin, (), ()))
     folder = home.resolve()
     root = folder.parent if folder.name == "recipes" else folder if shared.used else path.parent.resolve()
     listed = yaml_file(home / "shared/environment") if recipe.environment == "clean" else None
     allowed = load_document(listed, SharedEnvironment)[0].allow if listed else ()
-    return LoadedRecipe(recipe_name(path), recipe, origin, root, options, value_origins, steps, allowed)
+    return LoadedRecipe(
+        recipe_name(path), recipe, origin, root, options, value_origins, steps, allowed, mocks
+    )
 
 
 class _Shared:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
 
 from guidegen.recipe.checks import Needs
-from guidegen.recipe.fields import Format, Link, Many, Name, Scalar, Stage, Strict, Variable
+from guidegen.recipe.fields import Format, Link, Many, Name, Scalar, Size, Stage, Strict, Variable
 from guidegen.recipe.step import Condition as Condition
 from guidegen.recipe.step import Conditional as Conditional
 from guidegen.recipe.step import Step as Step
@@ -177,6 +177,32 @@ class SharedEnvironment(Strict):
     """The version of this file format: 1."""
     allow: Many[str]
     """The caller's variables that reach a clean shell: names, or patterns such as `PIP_*`."""
+
+
+class Card(Strict):
+    """One kind of device that a mock can be."""
+
+    memory: Size
+    """Of each device, for a plan that asks for no `gpu_memory`."""
+    facts: dict[Variable, Scalar] = Field(default_factory=dict)
+    """What else the mock must know. It finds each in the variable `GUIDEGEN_MOCK_` and the fact's name."""
+
+
+class SharedMock(Strict):
+    """`mock.yaml` in a folder of `recipes/shared/`: a mock GPU, for `verify --rehearse`."""
+
+    format: Format
+    """The version of this file format: 1."""
+    files: Many[str]
+    """Its sources, relative to this file."""
+    commands: Many[str] = ()
+    """Programs that the build needs. Without one, the rehearsal stops where the GPU is first needed."""
+    build: Scalar
+    """Bash that builds it, in the folder `$GUIDEGEN_MOCK`, which holds the `files`."""
+    enter: Scalar
+    """Bash that makes the plan's later steps use it."""
+    cards: dict[str, Card]
+    """By architecture, as in `needs.gpu`."""
 
 
 def json_schema() -> dict[str, Any]:

@@ -179,7 +179,9 @@ class Step(Conditional):
         return self
 
     @model_validator(mode="after")
-    def _nothing_depends_on_a_skipped_step(self) -> Self:
-        if self.on_mock and self.on_mock.skip and (self.serve or self.outputs or self.carry or self.always):
-            raise ValueError("'on_mock' can't skip a step that has 'serve', 'outputs', 'carry' or 'always'")
+    def _can_hold_on_a_mock(self) -> Self:
+        if self.on_mock and self.always:
+            raise ValueError("a step that runs 'always' has no 'on_mock'")
+        if self.on_mock and self.on_mock.skip and (self.serve or self.outputs or self.carry):
+            raise ValueError("'on_mock' can't skip a step that has 'serve', 'outputs' or 'carry'")
         return self

@@ -157,7 +157,7 @@ def _assess_run(run: Result, record: Record, criteria: Criteria, now: datetime) 
     else:
         done = "compiled" if compiled and not run.plan.rehearses else status_word(run)
         where = f"{done} on {record.finished:%Y-%m-%d}, on {record.hosts[-1].summary}"
-        return Assessment(True, "; ".join([where, *(note.rstrip(".") for note in run.plan.notes)]), record.id)
+        return Assessment(True, "; ".join([where, *(note.rstrip(".") for note in run.notes)]), record.id)
     return Assessment(False, why, record.id)
 
 

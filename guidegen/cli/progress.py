@@ -76,7 +76,7 @@ class Display:
         part = outcome.parts[-1] if outcome.parts else None
         kind = " (stand-in)" if result.plan.stand_in else ""
         lines = [": ".join(filter(None, [status_word(result) + kind, result.plan.name, result.reason]))]
-        lines += [f"  {note}" for note in result.plan.notes]
+        lines += [f"  {note}" for note in result.notes]
         if any(step.in_guide for step in result.plan.steps):
             lines.append(_blocks(result))
         lines += [f"  warning: {warning}" for warning in (part.warnings if part else ())]

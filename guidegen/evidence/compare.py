@@ -171,7 +171,7 @@ def _figures(real: Plan, result: Result) -> dict[Hashable, _Figure]:
             if not ran.held or not step.runs or step.replaced:
                 continue
             host = host_of(plan, record, index)
-            values = {"seconds": ran.cost} | ran.metrics
+            values = ran.metrics if ran.on_mock else {"seconds": ran.cost} | ran.metrics
             for quantity in quantities(step):
                 if quantity.name in values:
                     pace = None if quantity.unit == "bytes" else (host.processor, host.cores)

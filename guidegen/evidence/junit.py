@@ -33,7 +33,7 @@ def _case(result: Result, strict: bool) -> ElementTree.Element:
     case = ElementTree.Element("testcase", classname=plan.recipe, name=name, time=f"{seconds:.3f}")
     if result.status != "passed" or plan.rehearses:
         failed = result.status == "failed" or (strict and result.status == "partial")
-        message = ": ".join(filter(None, [status_word(result), result.reason or "; ".join(plan.notes)]))
+        message = ": ".join(filter(None, [status_word(result), result.reason or "; ".join(result.notes)]))
         note = ElementTree.SubElement(case, "failure" if failed else "skipped", message=message)
         findings = [f"{finding.kind}: {finding.message}" for finding in result.findings]
         # GitLab shows the text and not the message.

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, Literal
 
-from guidegen.evidence.record import Record, RunStatus, StepResult, Unmet, needs_words
+from guidegen.evidence.record import GPU_MEMORY, Record, RunStatus, StepResult, Unmet, needs_words
 from guidegen.findings.model import UNKNOWN, Finding
 from guidegen.host.model import Host, lacking
 from guidegen.plan.model import Candidate, Plan, Step
 from guidegen.plan.packages import ANY, parse_version
 from guidegen.recipe.checks import Needs
+from guidegen.recipe.fields import format_size
 
 Reach = Literal["none", "installed", "compiled", "passed"]
 
@@ -147,8 +148,10 @@ def objection_to(plan: Plan, record: Record) -> str:
         return ""  # bad news is never set aside
     if record.pins and record.pins != plan.pins:
         return "names other pins than the plan's"
+    if why := _objection_to_mock(plan, record):
+        return why
     for index, (step, ran) in enumerate(zip(plan.steps, record.steps, strict=True)):
-        if step.runs and ran.held and step.needs and step.needs.gpu_count:
+        if step.runs and ran.held and step.needs and step.needs.gpu_count and not ran.on_mock:
             # Of the needs, only these are in the fingerprint; the others may have been edited since.
             gpus = Needs(gpu=step.needs.gpu, gpus=step.needs.gpu_count)
             host = host_of(plan, record, index)
@@ -159,9 +162,26 @@ def objection_to(plan: Plan, record: Record) -> str:
     return ""
 
 
+def _objection_to_mock(plan: Plan, record: Record) -> str:
+    peak, asked = gpu_memory_of(record.steps), plan.needs.gpu_memory
+    if not plan.rehearses and (peak is not None or any(host.mock for host in record.hosts)):
+        return "ran on a mock GPU"
+    if peak and asked and peak > asked:  # that need is no part of the fingerprint, and has been lowered
+        return f"took {format_size(peak)} of a GPU's memory, and the plan now asks for {format_size(asked)}"
+    return ""
+
+
+def gpu_memory_of(steps: Sequence[StepResult]) -> int | None:
+    """The peak bytes on the fullest device, if any of the steps ran on a mock."""
+    return max((int(step.metrics.get(GPU_MEMORY, 0)) for step in steps if step.on_mock), default=None)
+
+
 def host_of(plan: Plan, record: Record, index: int) -> Host:
-    """Where the step at `index` ran."""
-    return record.hosts[0 if index < len(plan.parts[0].steps) else -1]
+    """Where the step at `index` ran. Until a mock enters, that is the plain host."""
+    host = record.hosts[0 if index < len(plan.parts[0].steps) else -1]
+    if host.mock and not record.steps[index].on_mock:
+        return host.model_copy(update={"mock": ""})
+    return host
 
 
 def reach_of(plan: Plan, steps: Sequence[StepResult], status: str) -> Reach:

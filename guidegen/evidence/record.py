@@ -14,6 +14,10 @@ RunStatus = Literal["passed", "partial", "skipped", "failed", "known-failure"]
 StepStatus = Literal["passed", "failed", "reused", "skipped", "rehearsed", "shown"]
 
 
+GPU_MEMORY = "gpu_memory"
+"""The one metric of a step on a mock GPU: the most bytes that any device had held by the step's end."""
+
+
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -99,6 +103,10 @@ class StepResult(Stored):
     """`cpu_seconds`, `peak_memory`, `output_bytes` and the step's own `measure`, from when it really ran."""
     notices: tuple[str, ...] = ()
     """Deprecation warnings in the output of a step that passed."""
+    on_mock: bool = False
+    """It came after a mock GPU had entered the shell, so it has no time."""
+    unchecked: bool = False
+    """Its own checks were not made: the mock's took their place, or it was not run there."""
 
     @property
     def held(self) -> bool:

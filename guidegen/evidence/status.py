@@ -15,8 +15,17 @@ from typing import Any, Literal
 from guidegen.errors import Fault
 from guidegen.evidence.audits import Audit, AuditResult, audit_of
 from guidegen.evidence.history import Judged, failed_at, newest_first, open_failures, shared_runs
-from guidegen.evidence.outcome import FAILING, Reach, host_of, judge, judge_record, objection_to, reach_of
-from guidegen.evidence.record import Borrowed, Record, RunStatus, StepResult
+from guidegen.evidence.outcome import (
+    FAILING,
+    Reach,
+    gpu_memory_of,
+    host_of,
+    judge,
+    judge_record,
+    objection_to,
+    reach_of,
+)
+from guidegen.evidence.record import Borrowed, Record, Rehearsal, RunStatus, StepResult
 from guidegen.evidence.store import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
@@ -70,6 +79,33 @@ class Result:
     @property
     def reach(self) -> Reach:
         return reach_of(self.plan, self.steps, self.status)
+
+    @property
+    def gpu(self) -> Literal["mock", "real"] | None:
+        """What its steps that need a GPU ran on, if it got that far."""
+        if any(ran.on_mock for ran in self.steps):
+            return "mock"
+        for step, ran in zip(self.plan.steps, self.steps, strict=False):
+            if step.needs and step.needs.gpu_count and ran.status not in ("skipped", "shown"):
+                return "real"
+        return None
+
+    @property
+    def ended_on_mock(self) -> bool:
+        """Whether it is a rehearsal in which every step held, with a mock for the GPU."""
+        return self.status == "passed" and self.gpu == "mock"
+
+    @property
+    def gpu_memory(self) -> int | None:
+        """The peak bytes on the fullest device. Only a mock measures it."""
+        return gpu_memory_of(self.steps)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How a rehearsal differs from the real thing. Only its record knows what a mock left out."""
+        if isinstance(self.current, Rehearsal) and self.gpu == "mock":
+            return self.current.notes
+        return self.plan.notes
 
     @property
     def each(self) -> list["Result"]:
@@ -129,6 +165,7 @@ class Result:
                     "reason": ran.reason,
                     "metrics": ran.metrics,
                     "notices": list(ran.notices),
+                    "unchecked": ran.unchecked,
                 }
                 for step, ran in zip(self.plan.steps, self.steps, strict=False)
             ],
@@ -279,7 +316,7 @@ class PlanStatus:
             return "rehearsal"
         if self.audit_failed:
             return "audit"
-        if run.reach == "compiled":
+        if run.reach == "compiled" and not (rehearsal and rehearsal.ended_on_mock):
             return "run"
         if rehearsal and rehearsal.reach in ("compiled", "passed"):
             return "rehearsal"
@@ -302,7 +339,8 @@ class PlanStatus:
         if self.rehearsal:
             told = self.rehearsal.as_json()
             rehearsal = {key: told[key] for key in told if key not in _OF_THE_PLAN}
-            rehearsal["notes"] = list(self.rehearsal.plan.notes)
+            rehearsal["notes"] = list(self.rehearsal.notes)
+            rehearsal["gpu"] = self.rehearsal.gpu
         return self.run.as_json() | {"rehearsal": rehearsal}
 
 

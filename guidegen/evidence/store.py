@@ -38,6 +38,7 @@ class _Gpu(TypedDict):
 class _Host(TypedDict):
     architecture: str
     gpus: NotRequired[list[_Gpu]]
+    mock: NotRequired[str]
 
 
 class _Source(TypedDict):
@@ -184,6 +185,7 @@ def _signature(head: _RunHead) -> str:
     words = [head["status"], *[finding["kind"] for finding in head.get("findings", [])[:1]]]
     for host in head["hosts"]:
         words += ["on", host["architecture"], *[gpu["architecture"] for gpu in host.get("gpus", ())]]
+        words.append(host.get("mock", ""))
     return " ".join(words + [step["status"] for step in head["steps"]])
 
 

@@ -7,6 +7,8 @@ def status_word(result: Result) -> str:
     """A rehearsal is never called passed."""
     if not result.plan.rehearses:
         return result.status
+    if result.ended_on_mock:
+        return "rehearsed on a mock GPU"
     if result.status == "partial" and result.reach == "compiled":
         return "rehearsed through its compile"
     return {"passed": "rehearsed", "partial": "partly rehearsed"}.get(
@@ -19,7 +21,7 @@ def remarks(result: Result) -> list[str]:
     notes = []
     if record := result.current:
         notes.append(f"{record.finished:%Y-%m-%d} on {', then '.join(host.summary for host in record.hosts)}")
-        notes += [note.rstrip(".") for note in result.plan.notes]
+        notes += [note.rstrip(".") for note in result.notes]
     notes += [result.reason] if result.reason else []
     if result.set_aside and result.current:
         notes.append(f"another run does not count: it {result.set_aside}")

@@ -48,14 +48,20 @@ class Host(BaseModel):
     """Only those that this process can see and open."""
     problems: tuple[str, ...] = ()
     """Why a GPU that is there can't be used."""
+    mock: str = ""
+    """In a rehearsal's record: the GPUs that a mock stood in for. None of `gpus` was used."""
 
     @property
     def kind(self) -> tuple[str, ...]:
         """Hosts of one kind are expected to give the same result."""
+        if self.mock:
+            return self.architecture, "mock"
         return (self.architecture, *sorted({gpu.architecture for gpu in self.gpus}), str(len(self.gpus)))
 
     @property
     def summary(self) -> str:
+        if self.mock:
+            return f"{self.processor}, {self.cores} cores, no GPU but a mock of {self.mock}"
         if not self.gpus:
             return f"{self.processor}, {self.cores} cores, no GPU"
         names = [gpu.summary for gpu in self.gpus]

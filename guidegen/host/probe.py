@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from guidegen.host.imitation import imitation_in, is_the_kernels
 from guidegen.host.model import Gpu, Host
 
 
@@ -50,6 +51,9 @@ def probe(work: Path, *, root: Path = Path("/"), environment: Mapping[str, str] 
     """`work` need not exist yet. `root` is the folder that holds `proc`, `sys` and `dev`."""
     existing = next(folder for folder in (work.absolute(), *work.absolute().parents) if folder.exists())
     amd, nvidia = amd_gpus(root, environment), nvidia_gpus(root, environment)
+    gpus, problems = amd.gpus + nvidia.gpus, amd.problems + nvidia.problems
+    if gpus and (imitation := imitation_in(environment, root)):
+        gpus, problems = (), (imitation,)
     return Host(
         architecture=platform.machine(),
         processor=processor_name(root) or platform.machine(),
@@ -58,8 +62,8 @@ def probe(work: Path, *, root: Path = Path("/"), environment: Mapping[str, str] 
         disk=shutil.disk_usage(existing).free,
         system=_system(),
         python=platform.python_version(),
-        gpus=amd.gpus + nvidia.gpus,
-        problems=amd.problems + nvidia.problems,
+        gpus=gpus,
+        problems=problems,
     )
 
 
@@ -133,6 +137,8 @@ def amd_gpus(root: Path, environment: Mapping[str, str]) -> Inventory:
         properties = _properties(node)
         if properties and not properties.get("simd_count"):
             continue  # a processor
+        if properties and not is_the_kernels(node / "properties"):
+            return Inventory(problems=("a library in LD_PRELOAD imitates a GPU",))
         device = f"dev/dri/renderD{properties.get('drm_render_minor')}"
         refusal = _refusal(root / device) if properties else errno.EPERM
         if refusal in (errno.ENOENT, errno.EPERM):

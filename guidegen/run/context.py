@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan
 from guidegen.run.environment import RunEnvironment
+from guidegen.run.mock import MockGpu
 from guidegen.run.settings import Settings
 from guidegen.shell.output import Log
 from guidegen.workspace.cache import Results
@@ -39,6 +40,7 @@ class Context:
         self.keys = Keys(plan, part, host, self.environment.wheel_source, self.environment.variables)
         self.results = Results(settings.work, self.run, rehearsal=bool(plan.rehearses))
         self.private_programs = self.environment.private_programs(part.steps)
+        self.mock = MockGpu.if_needed(plan, host, self.run.path / "mock")
 
         # What the steps add as they go.
         self.has_gpus = False

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from guidegen.evidence.record import Unmet, needs_words
+from guidegen.host.imitation import LOADER_VARIABLES, imitation_in
 from guidegen.host.model import Host, lacking, suitable_gpus, visibility
 from guidegen.plan.model import Plan
 from guidegen.recipe.checks import Needs
@@ -54,6 +55,8 @@ def take_gpus(needs: Needs, context: Context, shell: Shell) -> None:
     """Once, and only now, so that builds go side by side: enough for each step that this host can run."""
     if context.has_gpus or not needs.gpu_count:
         return
+    if imitation := imitation_in({name: shell.expand(f"${{{name}-}}") for name in LOADER_VARIABLES}):
+        raise Lacking(Unmet(kind="hardware", wanted="a real GPU", had=f"a shell in which {imitation}"))
     for step in context.part.steps:
         if step.needs and step.needs.gpu_count and not lacking(step.needs, context.host):
             needs |= step.needs

@@ -74,6 +74,8 @@ def run_plan(
     if settings.cancel.is_set():  # whatever signal reached us may have reached a step, and failed it
         raise Cancelled
     findings = _package_findings(plan, parts, shared) if shared else []
+    if mocked := next((part.mock for part in parts if part.mock), ""):
+        host = host.model_copy(update={"mock": mocked})
     hosts = (*built.hosts, host) if built else (host,)
     record = make_record(plan, parts, hosts, findings, built)
     return Outcome(result_of(plan, [record]), tuple(parts), record)
@@ -259,8 +261,11 @@ def _outcome(
         metered.append(_metered(result, console))
         if step.runs and result.status != "skipped":
             ran.append(step)
+    steps = (*metered, *rest)
+    if context.mock:
+        steps = tuple(map(context.mock.recorded, context.part.steps, steps))
     return PartOutcome(
-        steps=(*metered, *rest),
+        steps=steps,
         findings=findings,
         run=context.run,
         versions=installed_versions(context.run.plan, activated),
@@ -269,6 +274,7 @@ def _outcome(
         secrets=frozenset(context.log.secrets),
         borrowed=environment.borrowed(ran, context.borrowed_programs),
         warnings=tuple(context.warnings),
+        mock=context.mock.in_use if context.mock else "",
     )
 
 

@@ -16,6 +16,7 @@ from guidegen.evidence.store import keep, new_id
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
+from guidegen.run.mock import notes_on_the_mock
 from guidegen.workspace.pip import index_addresses
 from guidegen.workspace.runs import RunFolder
 
@@ -37,6 +38,8 @@ class PartOutcome:
     secrets: frozenset[bytes]
     borrowed: tuple[Borrowed, ...] = ()
     warnings: tuple[str, ...] = ()
+    mock: str = ""
+    """The GPUs that a mock stood in for."""
 
     @property
     def folder(self) -> Path:
@@ -136,7 +139,8 @@ def make_record(
     findings = tuple(scrub_finding(finding, scrub) for finding in (*outcomes[-1].findings, *extra))
     finished = datetime.now(UTC)
     parts: list[Record | PartOutcome] = [earlier, *outcomes] if earlier else [*outcomes]
-    rehearsal: dict[str, Any] = {"rehearsed": plan.fingerprint, "notes": plan.notes} if plan.rehearses else {}
+    notes = notes_on_the_mock(plan, steps) if any(step.on_mock for step in steps) else plan.notes
+    rehearsal: dict[str, Any] = {"rehearsed": plan.fingerprint, "notes": notes} if plan.rehearses else {}
     return (Rehearsal if rehearsal else Record)(
         format=1,
         id=new_id(plan.slug, finished),

@@ -9,7 +9,8 @@ from guidegen.plan.model import Step
 from guidegen.plan.script import save_file
 from guidegen.run.console import Console
 from guidegen.run.context import Context
-from guidegen.run.needs import require, require_disk, take_gpus
+from guidegen.run.mock import MockGpu
+from guidegen.run.needs import Lacking, require, require_disk, take_gpus
 from guidegen.workspace.cache import CachedResult
 from guidegen.workspace.files import content_digest, signature
 
@@ -23,10 +24,9 @@ def run_step(step: Step, context: Context, console: Console) -> StepResult:
         return StepResult(id=step.id, stage=step.stage, status="shown", reason=step.reason)
     settings = context.settings
     context.log.append(f"\n### {step.id}\n".encode())
-    if step.needs:
-        require(step.needs, context.host, settings.max_download, console.shell)
-    if step.files:
-        console.chore("\n".join(map(save_file, step.files)))
+    if context.mock and context.mock.takes(step):
+        return _run_on_mock(context.mock.version_of(step), context.mock, context, console)
+    _prepare(step, context, console)
     context.keys.add(step, _inputs(step, context, console), console.shell)
     if not step.outputs or not settings.share:
         return _execute(step, context, console)
@@ -38,6 +38,27 @@ def run_step(step: Step, context: Context, console: Console) -> StepResult:
     if cached:
         context.folder.holds(step.outputs, cached.signature)
     return result
+
+
+def _prepare(step: Step, context: Context, console: Console) -> None:
+    if step.needs:
+        require(step.needs, context.host, context.settings.max_download, console.shell)
+    if step.files:
+        console.chore("\n".join(map(save_file, step.files)))
+
+
+def _run_on_mock(step: Step, mock: MockGpu, context: Context, console: Console) -> StepResult:
+    """Nothing is reused or offered for reuse: no result of a mock may pass for a GPU's, nor the reverse."""
+    _prepare(step, context, console)
+    if not mock.entered and not mock.enter(console.chore):
+        raise Lacking(message="needs a host that can build the mock GPU; the log has the build's errors")
+    try:
+        if step.on_mock and step.on_mock.skip:
+            return StepResult(id=step.id, stage=step.stage, status="rehearsed")
+        _inputs(step, context, console)
+        return _execute(step, context, console)
+    finally:
+        mock.note_peak(step)
 
 
 def _inputs(step: Step, context: Context, console: Console) -> dict[str, str]:

@@ -27,7 +27,7 @@ from guidegen.plan.model import Step
 from guidegen.plan.script import script
 from guidegen.project import Project
 from guidegen.recipe.fields import STAGES, format_duration, format_size
-from guidegen.recipe.schema import SharedOption, SharedSteps, json_schema
+from guidegen.recipe.schema import SharedMock, SharedOption, SharedSteps, json_schema
 from guidegen.recipe.session import read_session
 from guidegen.site import badges, failures, hardware, layout, reference, releases, tables, wording
 from guidegen.site.guide import Chapter, Guide, Saves, downloads_of, load_guide
@@ -205,7 +205,8 @@ def _files(
         checklists[path] = f"Checklist for {release}"
         yield writer.page(path, "checklist", title=checklists[path], text=Markup(text))
     if guide.site.manual:
-        schemas = [json_schema(), *(model.model_json_schema() for model in (SharedOption, SharedSteps, Site))]
+        shared = (SharedOption, SharedSteps, SharedMock, Site)
+        schemas = [json_schema(), *(model.model_json_schema() for model in shared)]
         path = "manual/recipe-reference.md"
         loose.append(path)
         yield writer.page(path, "reference", sections=reference.sections(*schemas))

@@ -1,9 +1,21 @@
 import errno
 import os
+import shutil
+import subprocess
+import sys
 
 import pytest
 
 from guidegen.host.model import visibility
+
+REDIRECT = """
+#include <stdlib.h>
+#include <string.h>
+int openat(int folder, const char *path, int flags, int mode);
+int open64(const char *path, int flags, int mode) {
+  return openat(-100, strcmp(path, getenv("FROM")) ? path : getenv("TO"), flags, mode);
+}
+"""
 
 
 def indexes(host):
@@ -124,3 +136,32 @@ def test_what_is_stored_holds_no_serial_number(eight):
     host = eight.probe(ROCR_VISIBLE_DEVICES="GPU-abc0000000000013")
     assert host.gpus[0].uuid
     assert "abc0" not in host.model_dump_json()
+
+
+@pytest.mark.parametrize("preload", ["{root}/usr/lib/libemulator.so", "libother.so libemulator.so"])
+def test_no_gpu_is_named_under_a_library_that_knows_the_drivers_files(machine, preload):
+    machine.add_amd()
+    machine.write("usr/lib/libemulator.so", "malloc")
+    assert machine.probe(LD_PRELOAD=preload.format(root=machine.root)).gpus
+    machine.write("usr/lib/libemulator.so", "/dev/kfd")
+    host = machine.probe(LD_PRELOAD=preload.format(root=machine.root))
+    assert (host.gpus, host.problems) == ((), ("libemulator.so is preloaded, and may imitate a GPU",))
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_no_gpu_is_named_that_only_a_preloaded_library_shows(machine, tmp_path_factory):
+    machine.add_amd()
+    folder = tmp_path_factory.mktemp("emulator")
+    (folder / "redirect.c").write_text(REDIRECT)
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", "redirect.so", "redirect.c"], cwd=folder, check=True)
+    script = "import sys, pathlib as p; from guidegen.host.probe import probe\n"
+    script += "print(probe(p.Path(), root=p.Path(sys.argv[1])).problems)"
+    properties = machine.root / "sys/class/kfd/kfd/topology/nodes/1/properties"
+    emulated = {
+        "LD_PRELOAD": str(folder / "redirect.so"),
+        "FROM": str(properties),
+        "TO": str(folder / "fake"),
+    }
+    shutil.move(properties, folder / "fake")
+    command = [sys.executable, "-c", script, machine.root]
+    assert b"imitates a GPU" in subprocess.check_output(command, env=os.environ | emulated)

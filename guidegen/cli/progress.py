@@ -65,7 +65,7 @@ class Display:
                 if plan.checkout:
                     self.say(f"  in a copy of {plan.checkout.root / plan.checkout.start}")
         elif step.kind != "prose":
-            word = "not run" if result.status == "shown" else result.status
+            word = "not run" if result.left_out else result.status
             detail = format_duration(result.seconds) if word not in ("skipped", "not run") else result.reason
             self.say(f"  {word:<7} {self._label(plan, step)}" + (f"  ({detail})" if detail else ""), word)
             for notice in result.notices if result.status == "passed" else ():

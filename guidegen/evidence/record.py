@@ -114,6 +114,11 @@ class StepResult(Stored):
         return self.status in ("passed", "reused", "rehearsed", "shown")
 
     @property
+    def left_out(self) -> bool:
+        """Whether the plan went on without running it: it is only shown, or a mock gives it nothing to do."""
+        return self.status == "shown" or (self.status == "rehearsed" and self.unchecked)
+
+    @property
     def cost(self) -> float:
         """The seconds that it takes a reader, who has no result to reuse."""
         return self.seconds if self.made_in is None else self.made_in

@@ -54,7 +54,7 @@ def _run_on_mock(step: Step, mock: MockGpu, context: Context, console: Console) 
         raise Lacking(message="needs a host that can build the mock GPU; the log has the build's errors")
     try:
         if step.on_mock and step.on_mock.skip:
-            return StepResult(id=step.id, stage=step.stage, status="rehearsed")
+            return StepResult(id=step.id, stage=step.stage, status="rehearsed", unchecked=True)
         _inputs(step, context, console)
         return _execute(step, context, console)
     finally:

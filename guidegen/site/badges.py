@@ -121,7 +121,7 @@ def _of_rehearsed_step(step: Step, ran: StepResult) -> Badge:
         return Badge("failed", "Failed in the rehearsal", "")
     if step.rehearse and step.rehearse.replaced:
         return Badge("unverified", "Not run: replaced in the rehearsal", "")
-    if ran.unchecked and ran.status == "rehearsed":
+    if ran.left_out:
         return Badge("unverified", "Not run: the mock GPU gives no answer to judge", "")
     if ran.on_mock:
         return Badge("rehearsed", "Rehearsed on a mock GPU" + ", with no answer checked" * ran.unchecked, "")

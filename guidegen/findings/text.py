@@ -49,7 +49,7 @@ def read_lines(source: BinaryIO) -> Iterator[list[str]]:
     pieces, _ = webencodings.iter_decode(iter(lambda: source.read(CHUNK), b""), "utf-8")
     rest = ""
     for piece in pieces:
-        text = rest + piece.replace("\0", "")
+        text = rest + piece
         held = "\r" if text.endswith("\r") else ""  # its line feed may be in the next piece
         whole, found, rest = re.sub(r"\r+\n?", "\n", text.removesuffix(held)).rpartition("\n")
         if len(rest) > 2 * LINE_END:

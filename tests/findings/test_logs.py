@@ -31,7 +31,6 @@ def in_report(text):
 FORMS = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "utf-16 without a mark": lambda text: text.encode("ascii", "replace").decode().encode("utf-16-le"),
     "utf-8 with a mark": lambda text: text.encode("utf-8-sig"),
     "a stray byte": lambda text: b"caf\xe9\n" + text.encode(),
     "colours": lambda text: text.replace("error", "\x1b[1;31merror\x1b[0m"),

@@ -5,12 +5,11 @@ import re
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from guidegen.findings.block import blocks
-from guidegen.findings.hits import hits_in
+from guidegen.findings.hits import Signs, hits_in
 from guidegen.findings.model import UNKNOWN, Finding
 from guidegen.findings.rules import Rule
-from guidegen.findings.signs import Signs
 from guidegen.findings.tally import Cause, Tally
+from guidegen.findings.text import blocks
 
 _PAGE_LINK = re.compile(r"\[([^\]]+)\]\([\w./-]+\.md(?:#[\w-]+)?\)")
 _ANY_ERROR = Rule(

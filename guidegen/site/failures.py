@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from guidegen.findings import block, hits, lines, quote, tally, text
+from guidegen.findings import hits, lines, tally, text
 from guidegen.findings.rules import Phrase, Rule, squeeze
 from guidegen.recipe.fields import STAGES
 from guidegen.site.layout import STATIC
@@ -68,7 +68,7 @@ def _phrase(words: str) -> dict[str, Any]:
 
 def _constants() -> Iterator[tuple[str, Any]]:
     yield "STAGES", STAGES
-    for module in (text, lines, block, hits, tally, quote):
+    for module in (text, lines, hits, tally):
         for name, value in vars(module).items():
             if isinstance(value, re.Pattern):
                 yield name.lstrip("_"), {"pattern": for_javascript(value)}

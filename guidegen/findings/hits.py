@@ -142,7 +142,7 @@ _ROLES = ("harmless", "cause", "crash", "wrapper")
 
 
 def hits_in(block: Block, signs: Signs) -> list[Hit]:
-    """In the order of the log."""
+    """In the order of the log, those in the block's context too."""
     cues = signs.cues_in(block)
     code, raised = _tracebacks(block, cues.get(lines.FRAME_CUE, ()))
     for listing in filter(None, (_listing(block, index) for index in cues.get(lines.LISTING_CUE, ()))):
@@ -162,7 +162,7 @@ def hits_in(block: Block, signs: Signs) -> list[Hit]:
             found.append(hit)
             explained.update(hit.span)
     whole = _whole_messages(block, found)
-    return [hit for hit in whole if hit.span.start in block.own and hit.role != "harmless"]
+    return [hit for hit in whole if hit.role != "harmless"]
 
 
 def _tracebacks(block: Block, indexes: Iterable[int]) -> tuple[set[int], set[int]]:

@@ -11,6 +11,7 @@ Strength = Literal["strong", "weak"]
 CUES = (
     *("error", "exception", "fatal", "critical", "assert", "panic"),
     *("fail", "cannot", "can't", "unable", "couldnot"),
+    *(".c:", ".cc:", "<vm>:"),
 )
 """Squeezed text, one piece of which is in every line that `strength` knows."""
 
@@ -19,11 +20,19 @@ FRAME = re.compile(r'[\s|]*+File "(?P<file>[^"]+)", line (?P<line>\d+)')
 CHAINED = re.compile(
     r"\s*+(?:During handling of the above exception|(?P<direct>The above exception was the direct cause))"
 )
+HEADING = re.compile(r".{0,200}?Traceback \(most recent call last\)")
 LISTING_CUE = "(mostrecentcalllast)"
 LISTING = re.compile(r".{0,200}?Traceback \(most recent call last\)[\s─╮]*+$")
 """Heads a traceback of a notebook or of rich, whose frames are listings of code."""
 RAISED = re.compile(r"\s*+(?:[\w<>]++\.)*+[A-Z]\w*+(?::\s|:?\s*$)")
 """After a traceback's frames, the exception need not be called an error."""
+COMMAND = re.compile(r"\++ |\s*+(?:\([\w.-]++\) )?(?:\$|\[?[\w.-]++@[^$#]{1,200}+[$#]) ")
+"""A prompt or a shell's trace, which parts one program's output from the next one's."""
+ASIDE = re.compile(
+    r"\s*+(?:Requirement already|Collecting|Downloading|Using cached|Successfully|Installing collected) "
+    r"|\s*+(?:WARNING|DEPRECATION): |\S++ \w+Warning: |\s*+[\w.-]++(?:==| ++)\d[\w.+]*+\s*+$"
+)
+"""A warning, or a list of what is installed: what it names has no part in an error nearby."""
 
 
 def _any_of(*patterns: str, flags: int = 0) -> re.Pattern[str]:
@@ -43,6 +52,10 @@ _STRONG = _any_of(
     r"\s*+\S++ ?: (?:fatal )?error [A-Z]++\d++: ",  # MSVC
     r"(?>.*?\bAssertion ).* failed|.{0,120}?\b(?:Assertion|Check|CHECK|ASSERT) (?:failed|FAILED)(?::| at)",
     r".{0,80}?\\?\"evalue\\?\": ",  # a notebook's file
+    # A status that has nothing but its place and its code.
+    r".{0,300}?(?:\.cc?|<vm>):\d++: (?:ABORTED|ALREADY_EXISTS|CANCELLED|DATA_LOSS|DEADLINE_EXCEEDED|INTERNAL"
+    r"|FAILED_PRECONDITION|INCOMPATIBLE|INVALID_ARGUMENT|NOT_FOUND|OUT_OF_RANGE|PERMISSION_DENIED"
+    r"|RESOURCE_EXHAUSTED|UNAVAILABLE|UNIMPLEMENTED|UNKNOWN)\s*+$",
 )
 # After "… error: ", these are a measurement or the absence of one.
 _A_REASON = (
@@ -64,6 +77,7 @@ _WEAK = _any_of(
     rf"(?:(?: [#(]?\d++\)?)? *+: ++(?=\S++ ++\S|\w*_)|(?<=: Error) (?=\[)){_A_REASON}",
     rf"\s*+(?:Error (?:while |when |in )?\w+ing\b[^:]*+|[\w.:]++(?:\(\))? failed)(?:: ++| with ){_A_REASON}",
     r"\s*+(?:==\d++== ?ERROR|CMake Error|Unhandled [Ee]xception|\[ *+FAILED *+\] |E: [A-Z]|\xd7 )",
+    r"\s*+(?:Error! |!!! Exception |[\w.-]++: error \w+ing )",
     r"\s*+[\w./-]++: (?i:cannot|can't|could not|unable to|failed to) ",
     r"(?:[Ff]ailed to|Unable to|Could not|FAILED:?) ",
 )
@@ -98,12 +112,15 @@ _QUOTED = re.compile(
 )
 _REPORT = _any_of(
     r"\s*+(?:\[?(?:ERROR|INFO|WARNING|DEBUG)[\]: ]|\[(?:error|info|warning|debug)\])",
-    r"\s*+(?:Traceback \(|File \"|```)",
+    r"\s*+(?:Traceback \(|File \"|```|Error! |dpkg: )",
     r"(?:\w++\.)*+[A-Z]\w*(?:Error|Exception): ",
     r"(?:[A-Z]:\\[^:]*+|[^\s:]++)(?::\d++)++: (?:error|warning|note): ",
 )
-_RUN_TOGETHER = re.compile(r"(?>.{0,200}?most recent call last\):).*(?<![A-Za-z])(?=[A-Z]\w{0,60}Error: )")
+_RUN_TOGETHER = re.compile(r"(?>.{0,2000}?most recent call last\):).*(?<![A-Za-z])(?=[A-Z]\w{0,60}Error: )")
 """A traceback that lost its line ends in the paste, up to its exception."""
+_RUN_ON = re.compile(r"(?<![\"'`=\[_A-Z])ERROR: (?=[A-Z\[ ])")
+"""A logged error that begins far into a line was a line of its own, before the paste."""
+SHORTEST_RUN = 80
 _OWN_ERROR = re.compile(r"\s|\[|\S+: (?:error|warning|note): ")
 _START = re.compile(r"\s*$|\s\s|\t|\S+:\d+:|[\w./-]+: |\[|At line:|make\[")
 
@@ -112,8 +129,10 @@ def strength(line: str) -> Strength | None:
     """How surely a line reports an error: an exception or a diagnostic is `strong`, a logged one `weak`."""
     head = line[:HEAD]
     found = _DIAGNOSTIC.search(line)
-    if (found and not is_quiet(line, found.start())) or _RUN_TOGETHER.match(line):
+    if (found and not is_quiet(line, found.start())) or _run_together(line):
         return "strong"
+    if _run_on(line, len(line)) is not None:
+        return "weak"
     if _CALM.match(head):  # most lines of a server's log, so it pays to know them early
         return None
     if (found := _STRONG.match(head)) and not is_quiet(head, found.end()):
@@ -126,10 +145,23 @@ def strength(line: str) -> Strength | None:
 
 def error_column(line: str) -> int:
     """Where the error begins, after a location that can be of any length."""
-    found = _DIAGNOSTIC.search(line)
-    if not found and (traceback := _RUN_TOGETHER.match(line)):
+    if found := _DIAGNOSTIC.search(line):
+        return found.start()
+    if traceback := _run_together(line):
         return traceback.end()
-    return found.start() if found else 0
+    return _run_on(line, len(line)) or 0
+
+
+def _run_together(line: str) -> re.Match[str] | None:
+    return _RUN_TOGETHER.match(line) if "call last):" in line else None
+
+
+def _run_on(line: str, column: int) -> int | None:
+    """Where, at or before `column`, an error begins that lost the line break before it."""
+    found = _RUN_ON.search(line, SHORTEST_RUN) if "ERROR: " in line else None
+    if found and found.start() <= column and not _QUOTED.search(line, 0, min(found.start(), HEAD)):
+        return found.start()
+    return None
 
 
 def is_diagnostic(line: str) -> bool:
@@ -139,6 +171,14 @@ def is_diagnostic(line: str) -> bool:
 
 def is_quiet(line: str, column: int) -> bool:
     """Whether what stands at `column` is only mentioned: in source, a warning, a note or a prompt."""
+    if not _begins_quietly(line, column):
+        return False
+    # Where line breaks were lost, how a line begins says nothing of an error further on.
+    traceback = _run_together(line)
+    return _run_on(line, column) is None and not (traceback and traceback.end() <= column)
+
+
+def _begins_quietly(line: str, column: int) -> bool:
     before = line[: min(column, HEAD)]
     if _SOURCE.match(line, 0, HEAD):
         return True

@@ -1,6 +1,5 @@
 """Failure rules, as they are written in `shared/rules/`, and the patterns that they are written in.
 
-
 They are no regular expressions, so that a rule reads like the message, is found however the log was wrapped,
 and can't make a long line slow.
 """
@@ -29,7 +28,10 @@ def squeeze(text: str) -> str:
 
 @dataclass(frozen=True)
 class Phrase:
-    """`*` is any short text, `{name}` one word that is kept, and `^` and `$` are the ends of a line."""
+    """`*` is any short text, `{name}` one word that is kept, and `^` and `$` are the ends of a line.
+
+    `{nonzero}` is a whole number other than 0, such as the exit status of a program that failed.
+    """
 
     text: str
 
@@ -64,6 +66,8 @@ class Phrase:
             # Atomic, so that several gaps cost their sum and not their product.
             if gap == "*":
                 source += f"(?>.{{0,{LONGEST_GAP}}}?{literal})"
+            elif gap == "{nonzero}":
+                source += rf"-?[1-9]\d*+(?!\.\d){literal}"
             else:
                 word = rf"[^\s'\"`]{{1,{LONGEST_GAP}}}" + ("?" if text.strip() else "")
                 source += f"(?>(?P<{gap[1:-1]}>{word}){literal})"
@@ -110,12 +114,18 @@ class Case(Strict):
     """Ends the sentence "If …" on the troubleshooting page."""
     when: Phrases = Field(min_length=1)
     """Pieces of the error, or of the lines around it. The case that is found nearest to the error holds."""
+    within: Literal["context", "message"] = "context"
+    """With `message`, only the error's own words count: for a case that is about what the error names."""
     meaning: Scalar = ""
     """Replaces the rule's."""
     advice: Scalar
     """Replaces the rule's."""
     links: dict[str, Link] = Field(default_factory=dict)
     """Replace the rule's."""
+
+    @cached_property
+    def phrases(self) -> tuple[Phrase, ...]:
+        return tuple(map(Phrase, self.when))
 
 
 class Rule(Strict):

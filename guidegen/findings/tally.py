@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from guidegen.findings import lines
 from guidegen.findings.hits import Hit
 from guidegen.findings.model import UNKNOWN
-from guidegen.findings.rules import Case, Phrase, Rule, squeeze
+from guidegen.findings.rules import Case, Rule, squeeze
 from guidegen.findings.text import CONTEXT, LONGEST_CONTEXT_LINE, Block
 
 LONGEST_MESSAGE = 600
@@ -60,14 +61,70 @@ def _details(block: Block, hit: Hit, stop: int, patterns: Mapping[str, Sequence[
     return found
 
 
-def _nearest_case(block: Block, hit: Hit, cases: Sequence[Case]) -> Case | None:
-    """The error's own words count first, and then its neighbours, such as a traceback's last frame."""
-    signs = [(case, Phrase(text)) for case in cases for text in case.when]
-    around = (i for away in range(CONTEXT) for i in (hit.span.start - 1 - away, hit.span.stop + away))
-    near = (block.lines[i][:LONGEST_CONTEXT_LINE] for i in around if 0 <= i < len(block.lines))
-    for text in (_clip(hit.text, hit.column, LONGEST_CONTEXT_LINE), *near) if cases else ():
-        squeezed = squeeze(text)
-        for case, phrase in signs:
+def _is_another(other: Hit, hit: Hit) -> bool:
+    """Whether two errors are failures of their own, so that neither says anything about the other."""
+    if other is hit or other.is_weak or other.role != "cause" or hit.role != "cause":
+        return False
+    if not (other.sign and hit.sign):
+        return True
+    theirs, ours = other.sign.rule, hit.sign.rule
+    if theirs is ours:
+        return bool(other.words and hit.words) and other.words != hit.words
+    return theirs.kind not in ours.because_of and ours.kind not in theirs.because_of
+
+
+def _above(block: Block, hit: Hit, others: set[int]) -> Iterator[str]:
+    """Upwards to the command or another error. Above an exception's traceback only the command counts."""
+    is_outside = is_chained = False
+    for index in reversed(range(max(hit.span.start - CONTEXT, 0), hit.span.start)):
+        line = block.lines[index][:LONGEST_CONTEXT_LINE]
+        if lines.COMMAND.match(line):
+            yield line
+            return
+        if index in others and not is_chained:
+            return
+        if lines.CHAINED.match(line):
+            is_outside, is_chained = False, True
+        yield "" if is_outside else line
+        if lines.HEADING.match(line):
+            is_outside, is_chained = True, False
+
+
+def _below(block: Block, hit: Hit, others: set[int]) -> list[str]:
+    """Downwards to the next command, or to another error and its traceback."""
+    found: list[str] = []
+    heading, is_chained = None, False
+    for index in range(hit.span.stop, min(hit.span.stop + CONTEXT, len(block.lines))):
+        line = block.lines[index][:LONGEST_CONTEXT_LINE]
+        if lines.COMMAND.match(line):
+            break
+        if index in others and not is_chained:
+            return found[:heading]
+        if lines.CHAINED.match(line):
+            is_chained = True
+        if lines.HEADING.match(line):
+            heading = len(found)
+        found.append(line)
+    return found
+
+
+def _nearest_case(block: Block, hit: Hit, hits: Sequence[Hit], cases: Sequence[Case]) -> Case | None:
+    """The error's own words count first, and then the lines that belong to it, such as its frames."""
+    if case := _case_in(_clip(hit.text, hit.column, LONGEST_CONTEXT_LINE), cases):
+        return case
+    wide = [case for case in cases if case.within == "context"]
+    others = {index for other in hits if _is_another(other, hit) for index in other.span}
+    for pair in zip_longest(_above(block, hit, others), _below(block, hit, others), fillvalue=""):
+        for line in pair:
+            if not lines.ASIDE.match(line) and (case := _case_in(line, wide)):
+                return case
+    return None
+
+
+def _case_in(text: str, cases: Sequence[Case]) -> Case | None:
+    squeezed = squeeze(text)
+    for case in cases:
+        for phrase in case.phrases:
             if phrase.literals[0] in squeezed and phrase.pattern.search(text):
                 return case
     return None
@@ -132,6 +189,8 @@ class Tally:
                 if lines.CHAINED.match(block.lines[index], 0, lines.HEAD)
             ]
         for position, hit in enumerate(hits):
+            if hit.span.start not in block.own:
+                continue
             while links and links[-1] < hit.span.start:
                 self._note_link(block, links.pop())
             self._chain += not self._link
@@ -140,7 +199,7 @@ class Tally:
                 stop = _end_of(hits[position + 1 : position + 4], len(block.lines))
                 cause.message, cause.message_line = _message(block, hit), self._line
                 cause.details = _details(block, hit, stop, cause.rule.details)
-                cause.case = _nearest_case(block, hit, cause.rule.cases)
+                cause.case = _nearest_case(block, hit, hits, cause.rule.cases)
                 cause.is_diagnostic = lines.is_diagnostic(hit.text)
             self._link = None
         for index in links:

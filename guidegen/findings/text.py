@@ -31,6 +31,7 @@ _PREFIXES = (
     r">(?: |$)",  # a Markdown quotation
     r"##(?=\[(?:warning|notice|debug)\])|##\[\w+\]",  # GitHub Actions; a calm level is kept
     r"#\d+ \d+\.\d+ ",  # docker build
+    r"(?=[\d.]{5} )\d+\.\d+ ",  # its summary of the step that failed
     r"[\w.-]{1,60}+(?<=[-_]\d) {1,40}+\| ",  # docker compose
     r"\[(?:rank\d+|pod/[^\]\n]{1,200})\]:? ",
     r"E   ",  # pytest
@@ -38,12 +39,16 @@ _PREFIXES = (
 _PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,6}}", re.MULTILINE)
 # A row of a table has more bars, and a listing of code has numbers: both keep their frame.
 _BOXED = re.compile(r"^( *+)[│┃║] (?! *+(?:❱ *+)?\d++ )([^│┃║\n]*+)[│┃║]? *+$", re.MULTILINE)
+# What a program prints while a progress bar stands, follows the bar on its line.
+_BAR = re.compile(r"^[^\n|]*+(?<=%)\|[^\n|]*+\| [^\n\]]*+\](?=\S)", re.MULTILINE)
 _BOX_TITLE = re.compile(r"^ *+╭─++ Error ─++╮ *+\n *+", re.MULTILINE)
 
 
 def clean_lines(text: str) -> list[str]:
     text = _INVISIBLE.sub("", _ESCAPES.sub("", text)).replace("\xa0", " ")
     text = _PREFIX.sub("\n", "\n" + text)
+    if "%|" in text:
+        text = _BAR.sub("", text)
     if not text.isascii():
         text = _BOX_TITLE.sub("\nError: ", _BOXED.sub(lambda row: row[1] + row[2].rstrip(), text))
     return text.split("\n")[1:]

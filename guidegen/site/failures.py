@@ -82,7 +82,7 @@ def failure_index(rules: Iterable[Rule]) -> bytes:
         | {
             "match": list(map(_phrase, rule.match)),
             "hints": list(map(_phrase, rule.hints)),
-            "cases": [list(map(_phrase, case.when)) for case in rule.cases],
+            "cases": [{"when": list(map(_phrase, case.when)), "within": case.within} for case in rule.cases],
             "example": squeeze(rule.example),
         }
         for rule in rules

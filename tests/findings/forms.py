@@ -29,6 +29,46 @@ File ~/net.py:12, in export(model)
 Unsupported: a layer of no known sort
 """
 
+CHATTER = "INFO: pip is looking at multiple versions of a package to determine which one is compatible. "
+NO_VERSION = (
+    "ERROR: Could not find a version that satisfies the requirement {} (from versions: none)\n".format
+)
+FLAGS = "FLAGS ERROR: (o_o)\n"
+NO_HIP = (
+    "hip/dynamic_symbols.c:160: UNAVAILABLE; HIP runtime library 'amdhip64.dll'/'libamdhip64.so' not "
+    "available: please ensure installed and in dynamic library search path: \n  Tried: libamdhip64.so\n"
+    "    iree/base/dynamic_library.c:165: NOT_FOUND; failed to load dynamic library (possibly not found "
+    "on any search path): {}: cannot open shared object file: No such file or directory\n"
+).format
+GPU = "[ 88.401177] amdgpu 0000:46:00.0: amdgpu: "
+
+# A log, and the kinds of all its findings.
+KINDS = [
+    (FLAGS + NO_HIP("libamdhip64.so"), ["hip-driver-missing"]),
+    (FLAGS + "a.c:1: FAILED_PRECONDITION; HIP driver error 'hipErrorNoDevice' (100)", ["no-gpu"]),
+    (FLAGS + "a.c:1: INTERNAL; something is odd", ["unknown-error"]),
+    ("hsa api call failure at line 9, file: rocminfo.cc. Call returned 4104", ["rocm-not-started"]),
+    ("Unable to open /dev/kfd read-write: No such file or directory", ["no-gpu"]),
+    (f"{GPU}{{1}}uncorrectable hardware error detected!\n{GPU}GPU reset begin!", ["gpu-hardware-error"]),
+    (f"{GPU}ring gfx timeout, signaled seq=1, emitted seq=3\n{GPU}Failed to evict queue 1", ["gpu-hang"]),
+    (f"{GPU}[gfxhub] page fault (src_id:0 ring:24 vmid:8)", ["gpu-fault"]),
+    ("May  1 10:00:00 a kernel: [drm:odd [amdgpu]] *ERROR* it is odd", ["kernel-error"]),
+    ("[ 9.1] python3[71]: segfault at 0 ip 00007f sp 00007e error 4", ["process-crash"]),
+    (
+        "  ERROR: HTTP error 403 while getting https://example.org/a.whl\nERROR: Could not install "
+        "requirement a because of HTTP error 403 Client Error: Forbidden for url: https://example.org/a.whl",
+        ["index-refuses-file"],
+    ),
+    (CHATTER + NO_VERSION("a"), ["package-not-found"]),
+    # A tool that failed is a finding, and a crash is its own tool's.
+    ("Error invoking iree-run-module\nError code: 245\nStderr diagnostics:\n", ["command-failed"]),
+    ("Error invoking iree-run-module\nError code: -11\n", ["process-crash"]),
+    ("worker-1 exited with code 3", ["command-failed"]),
+    ("worker-1 exited with code 0\nError code: 0\nexit status 0", []),
+    ("ValueError: Error invoking function: a.c:1: DATA_LOSS; odd", ["unknown-error"]),
+    (f"{GPU}SECUREDISPLAY: securedisplay ta ucode is not available\na.c:3: WARNING", []),
+]
+
 # A log, and a piece of the line that its first finding must quote.
 FATAL = [
     ("rocSPARSE error: the handle is invalid", "rocSPARSE error"),
@@ -48,6 +88,13 @@ FATAL = [
     (NOTEBOOK, "no known sort"),
     ("Traceback (most recent call last):  File \"a.py\", line 3, in f    run()KeyError: 'k'", "KeyError"),
     (traceback("a.py", "a._init.<locals>.MLIRError: the module is odd"), "the module is odd"),
+    ("EXEC @f\nvm/list.c:83: OUT_OF_RANGE", "OUT_OF_RANGE"),
+    ("  0%|      | 0/20 [00:00<?, ?it/s]rocFFT error: no plan fits", "rocFFT"),
+    ("12.34 loading\n12.34 KeyError: 'k'", "KeyError"),
+    ("Error! The module could not be signed.", "signed"),
+    # Line breaks were lost in the paste.
+    (f"{CHATTER} ERROR: The flux went sideways", "sideways"),
+    (CHATTER * 3 + traceback("a.py", "KeyError: 'k'").replace("\n", " "), "KeyError"),
     # What only passes a failure on, or a debugger says, is not the cause.
     (
         traceback("a.py", "torch._dynamo.exc.BackendCompilerFailed: backend='b' raised:") + "KeyError: 'k'",
@@ -88,6 +135,23 @@ ADVICE = [
     (library("sharktank", "torch._dynamo.exc.Unsupported: no"), "release", "your model"),
     ("OMP: Error #15: Initializing libomp.so, but found it already initialized.", "one source", "doctor"),
     ("Please report issues to iree-org/iree/issues\nStack dump:", "guidegen report", "crash-reproducer"),
+    (NO_HIP("libamdhip64.so"), "IREE_HIP_DYLIB_PATH=file:", "ldd"),
+    (NO_HIP("libhsa-runtime64.so.1"), "ldd", "IREE_HIP_DYLIB_PATH"),
+    ("curl: (22) The requested URL returned error: 404", "address", "huggingface"),
+    ("curl: (22) The requested URL returned error: 401", "credentials", "HF_TOKEN"),
+    (library("huggingface_hub", "HTTPError: 401 Client Error: no"), "HF_TOKEN", "proxy"),
+    # Another error, another command, a warning or a list of packages lends no advice.
+    (NO_VERSION("torchaudio==9") + NO_VERSION("iree-compiler"), "Check the name", "renamed"),
+    ("Looking for shortfin\n" + NO_VERSION("uvloop"), "Check the name", "sharktank"),
+    (traceback("a.py", "KeyError: 1") + library("shortfin_apps", "IndexError: 2"), "failing tool", "SHARK"),
+    ("loaded a.vmfb\n" + traceback("a.py", "MemoryError: no"), "smaller batch", "--device-block-count"),
+    ("$ iree-run-module\nok\n$ ./plot\nSegmentation fault\n$ iree-compile", "PYTHONFAULT", "IREE"),
+    ("Successfully installed iree-base-runtime-3.9.0\nSegmentation fault", "PYTHONFAULT", "IREE"),
+    (
+        "$ python -m shortfin_apps.llm\n" + traceback("a.py", "MemoryError: no"),
+        "--device-block-count",
+        "nvidia",
+    ),
     # What no rule knows names the tool, and whom to tell.
     ("m.mlir:1:1: error: 'a.b' op is odd", "report to IREE", "doctor"),
     ("hal/a.c:1: DATA_LOSS; odd", "Report it to IREE", "doctor"),

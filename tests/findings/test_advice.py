@@ -20,6 +20,25 @@ def test_a_fatal_line_comes_first_in_any_form(findings):
         assert quoted in "".join(finding.message for finding in findings(log)[:1]), log
 
 
+def test_a_log_has_its_own_tools_kinds_and_no_others(kinds):
+    for log, expected in forms.KINDS:
+        assert kinds(log) == expected, log
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        *(f"curl: (22) The requested URL returned error: {status}" for status in (401, 403, 404, 429, 503)),
+        "urllib.error.HTTPError: HTTP Error 404: Not Found",
+        "requests.exceptions.HTTPError: 404 Client Error: Not Found for url: http://127.0.0.1:8000/generat",
+        "requests.exceptions.HTTPError: 503 Server Error: Unavailable for url: http://localhost:8000/generate",
+    ],
+)
+def test_a_refused_request_to_the_plans_server_is_no_download(kinds, error):
+    assert kinds(error, "run") == ["request-failed"]
+    assert kinds(error, "download") != ["request-failed"]
+
+
 def test_measurements_tables_and_retries_raise_no_alarm(findings):
     for log in forms.HEALTHY:
         assert findings(log) == [], log

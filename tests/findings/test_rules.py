@@ -1,4 +1,5 @@
 import io
+import re
 
 import pytest
 
@@ -63,9 +64,7 @@ def test_other_versions_and_platforms_word_the_same_kind(kinds, kind, line):
 def test_each_shipped_phrase_can_match(rules):
     for rule in rules:
         for text in rule.match + rule.hints:
-            line = (
-                text.removeprefix("^").removesuffix("$").replace("*", "x").replace("{", "").replace("}", "")
-            )
+            line = re.sub(r"\*|\{\w+\}", "1", text.removeprefix("^").removesuffix("$"))
             assert Phrase(text).pattern.search(line), text
 
 

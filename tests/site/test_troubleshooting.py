@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import runpy
 import shutil
 import textwrap
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.browser
 FINDINGS = Path(__file__).parents[1] / "findings"
 RULES = load_rules(shipped_recipes() / "shared")
 GONE = (FINDINGS / "logs/captured/hip-target-gone.log").read_text()
+TRACEBACK = 'Traceback (most recent call last):\n  File "export.py", line 3, in <module>\n    main()\n'
 EXPLAIN = """async (logs) => {
   const { explainer } = await import(new URL("../assets/explain.js", location));
   return logs.map(explainer(await (await fetch("../assets/failures.json")).json()));
@@ -30,7 +32,11 @@ EXPLAIN = """async (logs) => {
 def logs():
     forms = runpy.run_path(str(FINDINGS / "forms.py"))
     whole = [path.read_bytes().decode() for path in sorted(FINDINGS.glob("logs/*/*.log"))]
-    whole += [log for log, *_ in forms["FATAL"] + forms["ADVICE"]] + forms["HEALTHY"] + forms["FOREIGN"]
+    whole += (
+        [log for log, *_ in forms["FATAL"] + forms["ADVICE"] + forms["KINDS"]]
+        + forms["HEALTHY"]
+        + forms["FOREIGN"]
+    )
     yield from whole + [rule.example for rule in RULES]
     for one, other in zip(whole[::3], whole[1::3], strict=False):
         lines = one.splitlines()
@@ -124,3 +130,36 @@ def test_an_enter_that_waits_for_the_rules_does_not_act_on_later_words(reader, s
     expect(page.locator(".md-search-result .gg-found a").first).to_be_visible()
     page.wait_for_timeout(500)  # a navigation that does not come can only be waited out
     assert page.url == home
+
+
+def paste_into_search(reader, text):
+    page = reader.page
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    reader.search("")
+    page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+    page.keyboard.press("ControlOrMeta+V")
+    return page.locator(".md-search-result a:visible")
+
+
+def test_a_traceback_in_the_search_leads_to_its_fix(reader, shipped):
+    page = reader.open("", shipped)
+    home = page.url
+    log = "INFO: a virtual environment\n" + TRACEBACK + "ModuleNotFoundError: No module named 'wave_lang'\n"
+    links = paste_into_search(reader, log)
+    expect(links).to_have_text([re.compile("A Python module is missing"), re.compile("Explain this log")])
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"{home}troubleshooting/#missing-module--*")
+    expect(page.locator(":target")).to_contain_text("wave_lang")
+
+
+@pytest.mark.parametrize("start", ["", "troubleshooting/"])
+def test_a_traceback_that_no_rule_knows_goes_from_the_search_to_the_box(reader, shipped, start):
+    page = reader.open(start, shipped)
+    log = TRACEBACK + "ZeroDivisionError: the secret virtual environment was zero"
+    expect(paste_into_search(reader, log)).to_have_text([re.compile("Explain this log")])
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Paste an error")).to_have_value(log)
+    expect(page.locator(".gg-ask .gg-found li")).to_contain_text("Line 4: ZeroDivisionError")
+    expect(page.locator(".gg-ask .gg-found li")).to_be_in_viewport()
+    assert "secret" not in page.url
+    assert page.evaluate("sessionStorage.getItem('gg-log')") is None

@@ -156,15 +156,49 @@ function message(log, hit) {
   return clip(text, hit.column - (hit.text.length - hit.text.trimStart().length), K.LONGEST_MESSAGE);
 }
 
-function nearestCase(log, hit, cases) {
-  const around = indexes([0, K.CONTEXT]).flatMap((away) => [hit.span[0] - 1 - away, hit.span[1] + away]);
-  const near = around.map((i) => log.lines[i]?.slice(0, K.LONGEST_CONTEXT_LINE) ?? "");
-  for (const text of [clip(hit.text, hit.column, K.LONGEST_CONTEXT_LINE), ...near]) {
-    const squeezed = squeeze(text);
-    const found = cases.findIndex((when) => when.some((p) => squeezed.includes(p.literals[0]) && p.pattern.search(text)));
-    if (found >= 0) return found + 1;
+function isAnother(other, hit) {
+  if (other === hit || other.isWeak || roleOf(other) !== "cause" || roleOf(hit) !== "cause") return false;
+  if (!other.sign || !hit.sign) return true;
+  const [theirs, ours] = [other.sign.rule, hit.sign.rule];
+  if (theirs === ours) return other.words.length && hit.words.length && `${other.words}` !== `${hit.words}`;
+  return !ours.because_of.includes(theirs.kind) && !theirs.because_of.includes(ours.kind);
+}
+
+function* above(log, hit, others) {
+  let [isOutside, isChained] = [false, false];
+  for (const index of indexes([Math.max(hit.span[0] - K.CONTEXT, 0), hit.span[0]]).reverse()) {
+    const line = log.lines[index].slice(0, K.LONGEST_CONTEXT_LINE);
+    if (K.COMMAND.match(line)) return yield line;
+    if (others.has(index) && !isChained) return;
+    if (K.CHAINED.match(line)) [isOutside, isChained] = [false, true];
+    yield isOutside ? "" : line;
+    if (K.HEADING.match(line)) [isOutside, isChained] = [true, false];
   }
-  return 0;
+}
+
+function below(log, hit, others) {
+  const found = [];
+  let heading, isChained;
+  for (const index of indexes([hit.span[1], Math.min(hit.span[1] + K.CONTEXT, log.lines.length)])) {
+    const line = log.lines[index].slice(0, K.LONGEST_CONTEXT_LINE);
+    if (K.COMMAND.match(line)) break;
+    if (others.has(index) && !isChained) return found.slice(0, heading);
+    isChained ||= K.CHAINED.match(line);
+    if (K.HEADING.match(line)) heading = found.length;
+    found.push(line);
+  }
+  return found;
+}
+
+function nearestCase(log, hit, hits, cases) {
+  const caseIn = (text, isOwn, squeezed = squeeze(text)) =>
+    1 + cases.findIndex(({ when, within }) =>
+      (isOwn || within === "context") && when.some((p) => squeezed.includes(p.literals[0]) && p.pattern.search(text)));
+  const others = new Set(hits.filter((other) => isAnother(other, hit)).flatMap((other) => indexes(other.span)));
+  const sides = [[...above(log, hit, others)], below(log, hit, others)];
+  const near = indexes([0, K.CONTEXT]).flatMap((away) => sides.map((side) => side[away] ?? ""));
+  const own = caseIn(clip(hit.text, hit.column, K.LONGEST_CONTEXT_LINE), true);
+  return own || (near.filter((line) => !K.ASIDE.match(line)).map((line) => caseIn(line, false)).find(Boolean) ?? 0);
 }
 
 function causesIn(log, hits, anyError) {
@@ -236,14 +270,15 @@ export function explainer({ constants, rules }) {
   const anyError = rules.find((rule) => rule.kind === UNKNOWN) ?? { ...ANY_ERROR, stages: K.STAGES };
   return (text) => {
     const log = new Log(text);
-    const causes = independent(causesIn(log, hitsIn(log, signs), anyError));
+    const hits = hitsIn(log, signs);
+    const causes = independent(causesIn(log, hits, anyError));
     const telling = causes.filter((cause) => !causes.some((other) => explains(other, cause)));
     return ranked(telling.length ? telling : causes.slice(0, 1)).map(({ rule, hit }) => ({
       kind: rule.kind,
       title: rule.title,
       message: message(log, hit),
       line: hit.span[0] + 1,
-      case: nearestCase(log, hit, rule.cases.map((when) => when.map(phrase))),
+      case: nearestCase(log, hit, hits, rule.cases.map(({ when, within }) => ({ when: when.map(phrase), within }))),
     }));
   };
 }

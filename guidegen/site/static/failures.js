@@ -7,10 +7,12 @@
 
   const source = document.currentScript.src;
   const page = new URL(location.pathname.endsWith(".html") ? "../troubleshooting.html" : "../troubleshooting/", source);
+  const ask = document.querySelector(".gg-ask");
   const UNKNOWN = "unknown-error";
   const SHORTEST_FRAGMENT = 12;
   const MOST_SHOWN = 5;
   const MOST_WORDS_TO_HIGHLIGHT = 3;
+  const HANDED_OVER = "gg-log";
   let loaded;
 
   function make(tag, properties, ...children) {
@@ -18,6 +20,9 @@
     element.append(...children);
     return element;
   }
+
+  const squeeze = (text) => text.toLowerCase().replace(/\s+/g, "");
+  const shownIn = (box) => Reflect.get(Object.getPrototypeOf(box), "value", box);
 
   // A few words of a known message are no error to `explain`, but the reader means that message.
   async function findings(pasted) {
@@ -28,7 +33,7 @@
     );
     const [rules, explain] = await loaded;
     const found = explain(pasted);
-    const text = pasted.toLowerCase().replace(/\s+/g, "");
+    const text = squeeze(pasted);
     if (found.length || text.length < SHORTEST_FRAGMENT) return found;
     return rules.filter((rule) => [rule.example, ...rule.match.flatMap((p) => p.literals)].some((t) => t.includes(text)));
   }
@@ -36,12 +41,12 @@
   const address = (finding) => new URL(`#${finding.kind}${finding.case ? `--${finding.case}` : ""}`, page);
 
   // Gives the newest answer's promise. Inserted text can come as one event for each line: only the last counts.
-  function answer(box, list, show) {
+  function answer(box, list, show, read = shownIn) {
     let newest = Promise.resolve([]);
     box.addEventListener("input", () => {
       const asked = (newest = new Promise((done) => setTimeout(done)).then(async () => {
         if (asked !== newest) return newest;
-        const pasted = Reflect.get(Object.getPrototypeOf(box), "value", box);
+        const pasted = read(box);
         const found = pasted.trim() ? await findings(pasted).catch(() => null) : [];
         if (asked === newest) list.replaceChildren(...(pasted.trim() ? show(found) : []));
         return found;
@@ -73,6 +78,26 @@
     });
     ask.append(list);
     ask.hidden = false;
+    const log = sessionStorage.getItem(HANDED_OVER);
+    sessionStorage.removeItem(HANDED_OVER);
+    if (log) putInBox(log);
+  }
+
+  function putInBox(log) {
+    const box = ask.querySelector("textarea");
+    box.value = log;
+    box.dispatchEvent(new Event("input"));
+    box.scrollIntoView({ block: "center" });
+  }
+
+  // The log goes along in the tab's storage, since an address would end up in the history and the server's log.
+  function handOver(log) {
+    if (ask) return putInBox(log);
+    try {
+      sessionStorage.setItem(HANDED_OVER, log);
+    } finally {
+      location.assign(page); // with an empty box, if the log is too large to store
+    }
   }
 
   function extendSearch(box) {
@@ -82,13 +107,24 @@
     Object.defineProperty(box, "value", { get: () => get.call(box).replace(/[^\p{L}\p{M}\p{N}_]+/gu, " "), set });
     box.addEventListener("input", () => box.dispatchEvent(new Event("keyup"))); // a paste with the mouse
 
+    // The search's box has one line. The line breaks of a paste are kept here, while the box holds its words.
+    let clipboard = "";
+    box.addEventListener("paste", (event) => (clipboard = event.clipboardData.getData("text")));
+    const whole = () => (squeeze(clipboard) === squeeze(shownIn(box)) ? clipboard : shownIn(box));
+    const isLog = () => /\S\s*\n\s*\S|most recent call last/.test(whole());
+
     const list = make("div", { className: "gg-found", role: "status" });
+    const toBox = make("a", { href: page }, "Explain this log in the box on the Troubleshooting page");
+    toBox.addEventListener("click", (event) => (event.preventDefault(), handOver(whole())));
     const link = (finding) => make("a", { href: address(finding) }, `Troubleshooting: ${finding.title}`);
-    const newest = answer(box, list, (found) => (found ?? []).filter((f) => f.kind !== UNKNOWN).slice(0, 3).map(link));
+    const links = (found) => (found ?? []).filter((f) => f.kind !== UNKNOWN).slice(0, 3).map(link);
+    const newest = answer(box, list, (found) => [...links(found), ...(isLog() ? [toBox] : [])], whole);
     const close = () => (document.getElementById("__search").checked = false);
     list.addEventListener("click", close);
     const results = document.querySelector(".md-search-result");
     results.prepend(list);
+    // A page that shares a few words with a traceback has nothing to do with it.
+    box.addEventListener("input", () => results.classList.toggle("gg-log", isLog()));
 
     // The theme puts the words into each result's address, to highlight them. A paste does not belong there.
     const isPaste = () => box.value.trim().split(" ").length > MOST_WORDS_TO_HIGHLIGHT;
@@ -110,7 +146,8 @@
       if (box.value !== words) return; // the reader typed on while the rules loaded
       const score = (result) => Number(result.firstElementChild.dataset.mdScore);
       const [top] = [...results.querySelectorAll("li:first-child .md-search-result__link")].sort((a, b) => score(b) - score(a));
-      if (first && (first.kind !== UNKNOWN || isPaste())) {
+      if (isLog() && (!first || first.kind === UNKNOWN)) toBox.click();
+      else if (first && (first.kind !== UNKNOWN || isPaste())) {
         close();
         location.assign(address(first));
       } else top?.click();
@@ -123,6 +160,5 @@
   const search = document.querySelector(".md-search__input");
   // In another project's site, the search is not ours to change.
   if (search && getComputedStyle(document.body).getPropertyValue("--gg-owner")) extendSearch(search);
-  const ask = document.querySelector(".gg-ask");
   if (ask) explainLog(ask);
 })();

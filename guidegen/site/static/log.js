@@ -41,12 +41,21 @@ export const indexes = ([first, stop]) => Array.from({ length: Math.max(stop - f
 function readLines(log) {
   let text = log.replace(/\r+\n?/g, "\n").replace(/\n$/, "");
   text = K.INVISIBLE.replace(K.ESCAPES.replace(text, ""), "").replaceAll("\xa0", " ");
-  text = K.PREFIX.replace(`\n${text}`, "\n");
+  text = K.BAR.replace(K.PREFIX.replace(`\n${text}`, "\n"), "");
   text = K.BOXED.replace(text, (...found) => found.at(-1)._group1 + found.at(-1)._group2.trimEnd());
   return K.BOX_TITLE.replace(text, "\nError: ").split("\n").slice(1);
 }
 
+function runOn(line, column) {
+  const found = K.RUN_ON.search(line, K.SHORTEST_RUN);
+  return found && found.index <= column && !K.QUOTED.search(head(line).slice(0, found.index)) ? found.index : null;
+}
+
 export function isQuiet(line, column) {
+  return beginsQuietly(line, column) && !runOn(line, column) && !(K.RUN_TOGETHER.match(line)?.[0].length <= column);
+}
+
+function beginsQuietly(line, column) {
   if (K.SOURCE.match(head(line))) return true;
   const before = head(line).slice(0, column);
   const quoted = K.QUOTED.search(before);
@@ -62,13 +71,15 @@ export function strength(line) {
   const start = head(line);
   let found = K.DIAGNOSTIC.search(line);
   if ((found && !isQuiet(line, found.index)) || K.RUN_TOGETHER.match(line)) return "strong";
+  if (runOn(line, line.length)) return "weak";
   if (K.CALM.match(start)) return null;
   if ((found = K.STRONG.match(start)) && !isQuiet(start, end(found))) return K.PASSES_ON.search(start) ? "weak" : "strong";
   if ((found = K.WEAK.match(start)) && !isQuiet(start, end(found)) && !K.RECOVERED.search(start)) return "weak";
   return null;
 }
 
-export const errorColumn = (line) => K.DIAGNOSTIC.search(line)?.index ?? K.RUN_TOGETHER.match(line)?.[0].length ?? 0;
+export const errorColumn = (line) =>
+  K.DIAGNOSTIC.search(line)?.index ?? K.RUN_TOGETHER.match(line)?.[0].length ?? runOn(line, line.length) ?? 0;
 export const isRetried = (line, following = "") => K.RETRY.search(line.slice(-K.HEAD)) || K.RETRY_NEXT.match(head(following));
 const startsReport = (line) => K.REPORT.match(head(line));
 export const startsEntry = (line, isAwaited) =>

@@ -30,7 +30,7 @@ rules:
       How pip resolves versions: https://pip.pypa.io/en/stable/topics/dependency-resolution/
     cases:
       - title: the packages are SHARK's or IREE's
-        when: &stack [
+        when: [
           iree/, iree\, iree-, iree., iree_, IREE, sharktank, shortfin, shark_turbine, shark-ai, .vmfb, .irpa,
         ]
         advice: >-
@@ -60,19 +60,41 @@ rules:
       pip install: https://pip.pypa.io/en/stable/cli/pip_install/
     cases:
       - title: it is `iree-compiler`, `iree-runtime` or `shark-turbine`
+        within: message
         when: [
           requirement iree-compiler, requirement iree-runtime, requirement shark-turbine, requirement shark_turbine,
+          found for iree-compiler, found for iree-runtime, found for shark-turbine, found for shark_turbine,
         ]
         advice: These were renamed. Install `iree-base-compiler`, `iree-base-runtime` and `iree-turbine`.
         links:
           IREE's Python packages: https://iree.dev/reference/bindings/python/
       - title: the package is SHARK's or IREE's
-        when: *stack
+        within: message
+        when: [
+          requirement iree, requirement shark, requirement amdshark, requirement shortfin, found for iree,
+          found for shark, found for amdshark, found for shortfin, "iree_*.whl is not", "shortfin-*.whl is not",
+        ]
         advice: >-
           Use Python 3.11 on Linux x86-64, and the names and versions that [the install](installation.md) gives: from
           3.9.0, `sharktank` is `amdsharktank`. A nightly needs `--pre` and its `--find-links` page, where old ones
           are removed. `--index-url` replaces the usual index, so add PyTorch's with `--extra-index-url`.
         links: *user-guide
+
+  - kind: index-refuses-file
+    title: The index lists a file that it does not give
+    stages: install
+    match:
+      - "ERROR: HTTP error 4* while getting"
+      - Could not install requirement * because of HTTP error 4
+      - "HTTP status client error (4*) for url (*.whl"
+    example: "ERROR: HTTP error 404 while getting https://example.org/nightly/torch-2.9.0.dev1-cp312-none-any.whl"
+    meaning: >-
+      pip had the address of a wheel, and the server refused it. With 404 or 403 the file is gone, as old nightlies
+      are, or a mirror lags behind; with 401 the index wants credentials.
+    advice: >-
+      Ask for another version; `pip index versions NAME` lists them, given the same index flags. If the address is
+      from a requirements file, renew it there. Otherwise try again with `--no-cache-dir`, and without a mirror.
+    links: *pip-install
 
   - kind: unsupported-python
     title: This Python is too old or too new
@@ -86,6 +108,19 @@ rules:
     advice: Make a new virtual environment with a Python that the package supports, as in `python3.11 -m venv .venv`.
     links: &venv
       Python's virtual environments: https://docs.python.org/3/library/venv.html
+
+  - kind: damaged-environment
+    title: pip can't remove or read an installed package
+    stages: install
+    match:
+      - "error: uninstall-no-record-file"
+      - "error: uninstall-distutils-installed-package"
+      - "ERROR: Cannot uninstall "
+      - "error: invalid-installed-package"
+    example: "ERROR: Cannot uninstall numpy 1.26.4, RECORD file not found."
+    meaning: The system's package manager or conda installed that package, or an earlier install broke off.
+    advice: Make a new virtual environment, without `--system-site-packages`, and install there.
+    links: *venv
 
   - kind: no-virtual-environment
     title: pip refuses to change the system's Python
@@ -111,6 +146,9 @@ rules:
       - Failed to build installable wheels
       - "error: metadata-generation-failed"
       - "error: subprocess-exited-with-error"
+      - "ERROR: Command errored out with exit status"
+      - "error: command '*' failed with exit"
+      - "error: legacy-install-failure"
     example: "ERROR: Failed building wheel for tokenizers"
     meaning: There is no ready wheel for this Python and platform, so pip ran the package's own build, which failed.
     advice: >-

@@ -18,6 +18,7 @@ rules:
       Python's virtual environments: https://docs.python.org/3/library/venv.html
     cases:
       - title: it is `shark_turbine`
+        within: message
         when: [module named 'shark_turbine, module named shark_turbine]
         meaning: The package was renamed to `iree-turbine`, and its module to `iree.turbine`.
         advice: >-
@@ -26,6 +27,7 @@ rules:
         links: &turbine
           IREE's guide to PyTorch: https://iree.dev/guides/ml-frameworks/pytorch/
       - title: it is `sharktank` or `amdsharktank`
+        within: message
         when: [module named 'sharktank, module named sharktank, module named 'amdsharktank, module named amdsharktank]
         meaning: The package is not installed under this name, which changed in 3.9.0.
         advice: >-
@@ -35,6 +37,7 @@ rules:
         links: &user-guide
           SHARK's user guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/user_guide.md
       - title: it is a module of `iree`
+        within: message
         when: [module named 'iree, module named iree]
         advice: >-
           `iree.compiler` and `iree.build` come from `iree-base-compiler`, `iree.runtime` from `iree-base-runtime`,
@@ -44,12 +47,14 @@ rules:
         links: &iree-packages
           IREE's Python packages: https://iree.dev/reference/bindings/python/
       - title: it is `wave_lang`
+        within: message
         when: [module named 'wave_lang, module named wave_lang]
         advice: >-
           Run `pip install wave-lang==VERSION`, with sharktank's version. sharktank imports it from 3.7 on, and does
           not declare it.
         links: *user-guide
       - title: it is a part of torch or of another installed package
+        within: message
         when: [
           module named 'torch., module named torch., module named 'transformers., module named transformers.,
           module named 'diffusers., module named diffusers., module named 'huggingface_hub.,
@@ -62,6 +67,7 @@ rules:
         links: &resolution
           How pip resolves versions: https://pip.pypa.io/en/stable/topics/dependency-resolution/
       - title: it is `distutils` or `pkg_resources`
+        within: message
         when: [
           module named 'distutils, module named distutils, module named 'pkg_resources, module named pkg_resources,
         ]
@@ -116,11 +122,13 @@ rules:
       - "AttributeError: module 'shortfin* has no attribute"
       - "AttributeError: '_OpNamespace' * has no attribute"
       - "symbol lookup error: "
+      - "TypeError: *() got an unexpected keyword argument"
     example: "ImportError: cannot import name 'dynamic_dim' from 'torch.export'"
     meaning: The packages were made for other versions of each other.
     advice: >-
       The message names one package, and the last frame above it the other. Install both with one pip command in a new
-      virtual environment, at versions of about the same date; `pip check` shows the conflicts that they declare.
+      virtual environment, at versions of about the same date; `pip check` shows the conflicts that they declare. If the
+      last frame is your own code, correct the call.
     links: *resolution
     cases:
       - title: NumPy is named
@@ -135,6 +143,7 @@ rules:
         links:
           NumPy's import errors: https://numpy.org/doc/stable/user/troubleshooting-importerror.html
       - title: the name is missing from `huggingface_hub`
+        within: message
         when: [from 'huggingface_hub, module 'huggingface_hub]
         advice: >-
           Upgrade the package that imports it, such as diffusers or transformers, together with `huggingface_hub`. For
@@ -230,12 +239,14 @@ rules:
       ld.so(8): https://man7.org/linux/man-pages/man8/ld.so.8.html
     cases:
       - title: a version of GLIBC or GLIBCXX is missing
+        within: message
         when: version `GLIBC
         meaning: The wheel was built for a newer C or C++ library than the one that is loaded.
         advice: >-
           Use a newer distribution or a container. In a conda environment, run
           `conda install -c conda-forge libstdcxx-ng`, since its own older `libstdc++` hides the system's.
       - title: it is a DLL
+        within: message
         when: [DLL load failed, WinError 126]
         advice: >-
           Install Microsoft's current Visual C++ runtime, and check that the package was built for this version of

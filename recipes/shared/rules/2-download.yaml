@@ -42,7 +42,9 @@ rules:
       - httpx.ReadTimeout
       - error sending request for url
       - CAS service error
+      - CAS Client Error
       - 429 Client Error
+      - "requests.exceptions.HTTPError: * Server Error: * for url: http*/resolve/"
       - "Server Error: * for url"
       - "HTTPError: HTTP Error 5"
       - "HTTPError: HTTP Error 429"
@@ -63,8 +65,8 @@ rules:
       The other side could not be reached, was overloaded or broke off. This says nothing about the commands
       themselves.
     advice: >-
-      Try again; `hf download` goes on where it stopped. Behind a proxy, set `HTTPS_PROXY`, and for a certificate
-      error point `SSL_CERT_FILE` and `REQUESTS_CA_BUNDLE` at your organisation's certificates.
+      Try again. Behind a proxy, set `HTTPS_PROXY`, and for a certificate error
+      point `SSL_CERT_FILE` and `REQUESTS_CA_BUNDLE` at your organisation's certificates.
     links:
       Certificates and pip: https://pip.pypa.io/en/stable/topics/https-certificates/
     cases:
@@ -76,6 +78,14 @@ rules:
           compile" on the model's page, which needs none of them.
         links:
           SHARK's issues: https://github.com/nod-ai/amd-shark-ai/issues
+      - title: Hugging Face's Xet storage failed
+        within: message
+        when: [CAS service error, CAS Client Error]
+        advice: >-
+          Try again; `hf download` goes on where it stopped. If it remains, upgrade `hf_xet`, or set
+          `HF_HUB_DISABLE_XET=1` to download over plain HTTP.
+        links: &variables
+          huggingface_hub's variables: https://huggingface.co/docs/huggingface_hub/package_reference/environment_variables
 
   - kind: gated-repo
     title: The model is gated on Hugging Face
@@ -103,7 +113,7 @@ rules:
   - kind: download-not-found
     title: The repository or file does not exist
     stages: download
-    because_of: gated-repo
+    because_of: [gated-repo, index-refuses-file]
     match:
       - "RepositoryNotFoundError: "
       - "RevisionNotFoundError: "
@@ -119,26 +129,34 @@ rules:
       - "HFValidationError: "
       - does not appear to have a file named
     example: "huggingface_hub.errors.RepositoryNotFoundError: 401 Client Error."
-    meaning: >-
-      The server answered, and has nothing at that address. Hugging Face says the same of a private repository that
-      your token may not see.
-    advice: >-
-      Check the spelling of the repository, revision and file in a browser, and give a token if the repository is
-      private.
-    links:
-      Downloading from Hugging Face: https://huggingface.co/docs/huggingface_hub/guides/download
+    meaning: The server answered, and has nothing at that address.
+    advice: Check the address in a browser. The file may have moved, or a variable in its path may be unset.
+    links: &statuses
+      HTTP's status codes: https://developer.mozilla.org/docs/Web/HTTP/Status
     cases:
       - title: a local folder was meant
         when: [HFValidationError, is not a local folder]
         advice: >-
           A path that does not exist is taken for a repository's name. Check the path and the current folder; a
           repository is written `owner/name`.
+        links: &downloading
+          Downloading from Hugging Face: https://huggingface.co/docs/huggingface_hub/guides/download
       - *moved
+      - title: the server is Hugging Face
+        when: &hub [
+          huggingface, hf.co/, hf download, HfHubHTTPError, RepositoryNotFound, RevisionNotFound, EntryNotFound,
+          Repository Not Found, Entry Not Found, to have a file named, Invalid user token, LocalTokenNotFound,
+        ]
+        meaning: Hugging Face has nothing at that address, or the repository is private and your token may not see it.
+        advice: >-
+          Check the spelling of the repository, revision and file in a browser, and give a token if the repository is
+          private.
+        links: *downloading
 
   - kind: unauthorized
     title: The server refuses the credentials
     stages: download
-    because_of: [gated-repo, download-not-found]
+    because_of: [gated-repo, download-not-found, index-refuses-file]
     match:
       - "401 Client Error: "
       - "403 Client Error: "
@@ -152,9 +170,35 @@ rules:
       - Invalid user token
       - "LocalTokenNotFoundError: "
     example: "huggingface_hub.errors.HfHubHTTPError: 401 Client Error: Unauthorized for url: https://huggingface.co/api/whoami-v2"
-    meaning: The token is missing, has expired or may not read this.
-    advice: Check it with `hf auth whoami`. `HF_TOKEN` overrides a saved login, so unset it if it is old.
-    links:
-      Access tokens: https://huggingface.co/docs/hub/security-tokens
+    meaning: The credentials are missing, have expired or may not read this.
+    advice: Check the address and the credentials for that server. A proxy can answer so too, as can a link that expired.
+    links: *statuses
     cases:
       - *moved
+      - title: the server is Hugging Face
+        when: *hub
+        advice: Check the token with `hf auth whoami`. `HF_TOKEN` overrides a saved login, so unset it if it is old.
+        links:
+          Access tokens: https://huggingface.co/docs/hub/security-tokens
+
+  - kind: hub-setting
+    title: A variable of huggingface_hub stops the download
+    stages: download
+    because_of: disk-full
+    match:
+      - while downloading using `hf_transfer`
+      - "'hf_transfer' package is not available"
+      - "OfflineModeIsEnabled: "
+      - outgoing traffic has been disabled
+    example: "RuntimeError: An error occurred while downloading using `hf_transfer`."
+    meaning: The optional downloader `hf_transfer` is switched on, and is missing or failed. It hides the reason.
+    advice: >-
+      Run `export HF_HUB_ENABLE_HF_TRANSFER=0` and download again. That is slower, goes on where it stopped, and names
+      a fault of the network or the disk.
+    links: *variables
+    cases:
+      - title: it is offline
+        within: message
+        when: [OfflineModeIsEnabled, outgoing traffic]
+        meaning: The file is not in the cache, and huggingface_hub was told to stay off the network.
+        advice: Unset `HF_HUB_OFFLINE` and `TRANSFORMERS_OFFLINE`, and leave out `local_files_only`, for one download.

@@ -53,6 +53,21 @@ rules:
     links: &serving
       SHARK's guide to serving Llama: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/shortfin/llm/user/llama_serving.md
 
+  - kind: model-too-new
+    title: The library is older than the model's files
+    stages: [export, run]
+    match:
+      - but Transformers does not recognize this architecture
+      - "`rope_scaling` must be a dictionary with"
+      - data did not match any variant of untagged enum
+    example: "Exception: data did not match any variant of untagged enum ModelWrapper at line 1251003 column 3"
+    meaning: A newer transformers or tokenizers wrote this configuration or tokenizer than the one that reads it.
+    advice: >-
+      Run `pip install --upgrade transformers tokenizers`. The model's `config.json` names the version that wrote it,
+      as `transformers_version`.
+    links:
+      Installing transformers: https://huggingface.co/docs/transformers/installation
+
   - kind: tensor-parallelism-unsupported
     title: This release has no tensor parallelism
     stages: export

@@ -154,8 +154,9 @@ rules:
       - Stack dump without symbol names
       - "^Exception Code: 0x"
       # How the compiler's Python bindings report a segmentation fault, and an access violation on Windows.
-      - "Error code: -11$"
-      - "Error code: 3221225477"
+      - "Error invoking IREE compiler tool *Error code: -11$"
+      - "Error invoking IREE compiler tool *Error code: 3221225477"
+      - "Error invoking iree-compile*Error code: -11$"
       - ": segmentation fault*iree-compile"
       - Segmentation fault*iree-compile
       - Aborted*  iree-compile

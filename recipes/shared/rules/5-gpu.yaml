@@ -66,6 +66,45 @@ rules:
       `TORCH_BLAS_PREFER_HIPBLASLT=0`. Hide integrated graphics with `HIP_VISIBLE_DEVICES`.
     links: *rocm-gpus
 
+  - kind: miopen-failed
+    title: MIOpen can't build or find a kernel
+    stages: run
+    because_of: [out-of-memory, disk-full, rocm-library-lacks-gpu, hip-no-binary]
+    match:
+      - "MIOpen(HIP): Error ["
+      - "MIOpen Error: "
+      - miopenStatusUnknownError
+      - miopenStatusInternalError
+    example: "RuntimeError: miopenStatusUnknownError"
+    meaning: >-
+      MIOpen, ROCm's library for convolutions, builds kernels when they are first used and keeps them in your home
+      folder. The build failed, or that cache is damaged or can't be written.
+    advice: >-
+      Set `MIOPEN_USER_DB_PATH` and `MIOPEN_CUSTOM_CACHE_DIR` to a new folder on a local disk. If a header is missing,
+      install the C++ library's development package. Check that ROCm supports the GPU, and that torch is built for that
+      ROCm.
+    links:
+      MIOpen's documentation: https://rocm.docs.amd.com/projects/MIOpen/en/latest/
+
+  - kind: collective-failed
+    title: The GPUs can't talk to each other
+    stages: run
+    because_of: [out-of-memory, gpu-fault, no-pcie-atomics, hip-no-binary]
+    match:
+      - "NCCL error in: "
+      - ncclUnhandledCudaError
+      - ncclSystemError
+      - ncclInternalError
+      - ncclInvalidUsage
+      - Watchdog caught collective operation timeout
+    example: "torch.distributed.DistBackendError: NCCL error in: ProcessGroupNCCL.cpp:1970, unhandled system error"
+    meaning: RCCL or NCCL could not connect the GPUs, or one process waited in vain for another.
+    advice: >-
+      Run with `NCCL_DEBUG=INFO`, and read each process's first warning. Give each process its own GPU, and a container
+      `--ipc=host`. If `NCCL_P2P_DISABLE=1` helps, look at the IOMMU's settings, such as `iommu=pt`.
+    links:
+      RCCL's documentation: https://rocm.docs.amd.com/projects/rccl/en/latest/
+
   - kind: hip-driver-missing
     title: ROCm's HIP library is not found
     stages: run
@@ -73,19 +112,37 @@ rules:
       - HIP runtime library * not available
       - "libamdhip64.so*: cannot open shared object file: No such file or directory"
     example: "dynamic_symbols.c:160: UNAVAILABLE; HIP runtime library 'amdhip64.dll'/'libamdhip64.so' not available"
-    meaning: The program does not bring ROCm with it, and the loader can't find it.
-    advice: Install ROCm, and add `/opt/rocm/lib` to `LD_LIBRARY_PATH`.
+    meaning: The program does not bring ROCm with it, and the loader can't find or load ROCm's HIP library.
+    advice: >-
+      Install ROCm with HIP's development package, which alone has the name `libamdhip64.so`, and add `/opt/rocm/lib`
+      to `LD_LIBRARY_PATH`. `ldd` on the library shows whether it lacks another.
     links: &rocm
       Installing ROCm: https://rocm.docs.amd.com/projects/install-on-linux/en/latest/
     cases:
-      - title: it is one of SHARK's or IREE's tools
-        when: &stack [
-          iree/, iree\, iree-, iree., iree_, IREE, sharktank, shortfin, shark_turbine, shark-ai, .vmfb, .irpa,
-        ]
+      - title: a version is asked for, as in `libamdhip64.so.6`
+        when: "libamdhip64.so.{nonzero}: cannot open"
+        meaning: The program wants the HIP library of one major version of ROCm, and the loader does not find that.
         advice: >-
-          Install ROCm, and add `/opt/rocm/lib` to `LD_LIBRARY_PATH`. Without an AMD GPU, compile for the CPU and use
-          `--device=local-task`.
-        links: *rocm
+          See which you have with `ls /opt/rocm*/lib/libamdhip64.so*`. If it is the same, add its folder to
+          `LD_LIBRARY_PATH`. Otherwise install that ROCm, or a build of the program for yours.
+      - title: IREE or shortfin finds no `libamdhip64.so`
+        when: "search path): *libamdhip64.so: cannot open"
+        meaning: >-
+          IREE and shortfin open only the name `libamdhip64.so`. ROCm is missing, is not on the loader's path, or has
+          only a versioned name such as `libamdhip64.so.7`, as runtime packages and wheels do.
+        advice: >-
+          Look with `find /opt/rocm* /usr/lib "$VIRTUAL_ENV" -name 'libamdhip64.so*'`. If the plain name is there, add
+          its folder to `LD_LIBRARY_PATH`. If only a versioned one is, install HIP's development package, or name it:
+          `export IREE_HIP_DYLIB_PATH=file:/path/libamdhip64.so.7`. If none is, install ROCm; without an AMD GPU,
+          compile for the CPU and use `--device=local-task`.
+      - title: the library is there, and lacks a dependency
+        when: [
+          "search path): *cannot open shared object", "search path): *version `", "search path): *undefined symbol",
+        ]
+        meaning: The HIP library was found, and a library that it needs is missing or too old. The log names that one.
+        advice: >-
+          `ldd /opt/rocm/lib/libamdhip64.so`, with your library's path, lists what is missing. Install that, or add
+          its folder to `LD_LIBRARY_PATH`. Keep to one ROCm: a second one or conda's libraries may hide the right file.
 
   - kind: driver-missing
     title: Another driver is not found
@@ -129,6 +186,8 @@ rules:
     stages: run
     match:
       - /dev/kfd*Permission denied
+      - "Unable to open /dev/kfd read-write: Permission denied"
+      - "Unable to open /dev/kfd read-write: Operation not permitted"
       - /dev/dri/*Permission denied
       - "Permission denied: '/dev/kfd"
       - is not member of "render" group
@@ -144,22 +203,45 @@ rules:
   - kind: rocm-not-started
     title: ROCm's runtime does not start
     stages: run
-    because_of: gpu-permission
+    because_of: [gpu-permission, no-gpu]
     match:
       - Call returned HSA_STATUS_ERROR_OUT_OF_RESOURCES
       - Call returned HSA_STATUS_ERROR
+      - hsa api call failure * Call returned {nonzero}
+      - hsa api call failure
       - hsa_init failed
       - HSA_STATUS_ERROR_NOT_INITIALIZED
       - hipErrorNotInitialized
       - hipErrorInsufficientDriver
+      - ROCm SMI returned {nonzero}
+      - RSMI_STATUS_INIT_ERROR
+      - AMDSMI_STATUS_INIT_ERROR
+      - Unable to open /dev/kfd read-write
     example: "Call returned HSA_STATUS_ERROR_OUT_OF_RESOURCES: The runtime failed to allocate the necessary resources."
     meaning: >-
       The runtime could not open the GPU. It may speak of resources, but memory is seldom the reason: you may not use
-      `/dev/kfd`, or the kernel driver does not fit this ROCm or this GPU.
+      `/dev/kfd`, or the kernel driver does not fit this ROCm or this GPU. Status 4104, or 0x1008, is the same error.
     advice: >-
       If `sudo rocminfo` works, run `sudo usermod -aG render,video $USER` and log in again. If not, read
       `sudo dmesg | grep -i -e amdgpu -e kfd`, and check that ROCm supports the GPU and the kernel.
     links: *rocm-groups
+
+  - kind: no-pcie-atomics
+    title: The GPU's slot has no PCIe atomics
+    stages: run
+    match:
+      - Pcie atomics not enabled, hostcall not supported
+      - PCI rejects atomics
+      - the operation cannot be performed in the present state
+      - hipErrorIllegalState
+    example: "RuntimeError: HIP error: the operation cannot be performed in the present state"
+    meaning: >-
+      Most often, a kernel that can print or assert needs PCIe atomics, and the way from this GPU to the processor has
+      none. A slot on the chipset, a riser or a virtual machine does that.
+    advice: >-
+      Confirm it with `sudo dmesg | grep -i atomic`, or a run with `AMD_LOG_LEVEL=1`. Move the card to a slot that is
+      wired to the processor, let the virtual machine pass PCIe atomics on, or try a newer ROCm and program.
+    links: *rocm-gpus
 
   - kind: no-gpu
     title: The GPU is not there
@@ -182,6 +264,12 @@ rules:
       - no CUDA-capable device is detected
       - invalid device ordinal
       - ; physical device * invalid
+      - "Unable to open /dev/kfd read-write: No such file or directory"
+      - "/dev/kfd*: no such file or directory"
+      - "/sys/module/amdgpu/*: No such file or directory"
+      - amdgpu not found in modules
+      - AMDSMI_STATUS_DRIVER_NOT_LOADED
+      - "WARNING: No AMD GPUs specified"
     example: "ValueError: No AMDGPU devices found/visible"
     meaning: The driver answers, but shows no GPU, or none with that number.
     advice: >-
@@ -191,7 +279,9 @@ rules:
     links: *rocm-groups
     cases:
       - title: it is one of SHARK's or IREE's tools
-        when: *stack
+        when: &stack [
+          iree/, iree\, iree-, iree., iree_, IREE, sharktank, shortfin, shark_turbine, shark-ai, .vmfb, .irpa,
+        ]
         advice: >-
           `iree-run-module --list_devices` shows what the runtime sees; if it is nothing, check `rocminfo` and the
           driver. Check `--device_ids` against `ROCR_VISIBLE_DEVICES` and `HIP_VISIBLE_DEVICES`: the visible GPUs are
@@ -268,6 +358,9 @@ rules:
       - CUDA_ERROR_LAUNCH_FAILED
       - CUDA_ERROR_MISALIGNED_ADDRESS
       - Queue * aborting with error
+      - "amdgpu*] *page fault (src_id"
+      - "amdgpu*: GPU fault detected"
+      - "NVRM: Xid ("
     example: "Memory access fault by GPU node-2 (Agent handle: 0x55d0c8a41e70) on address 0x7f1c2a400000. Reason: Unknown."
     meaning: A kernel went out of bounds or hung.
     advice: >-

@@ -54,18 +54,65 @@ rules:
     title: The server answers a request with an error
     stages: run
     role: wrapper
+    because_of: [download-not-found, unauthorized, gated-repo, network-failure]
     match:
       - "curl: (22) The requested URL returned error: 500"
       - "curl: (22) The requested URL returned error: 400"
       - "curl: (22) The requested URL returned error: 422"
+      # The rules for downloads have these words too. With a local address, or at the stage `run`, they are ours.
+      - "returned error: 4"
+      - "returned error: 5"
+      - "HTTP Error 4"
+      - "HTTP Error 5"
+      - "ERROR 404: Not Found"
+      - "requests.exceptions.HTTPError: * Error: * for url: http://127.0.0.1"
+      - "requests.exceptions.HTTPError: * Error: * for url: http://localhost"
+      - "requests.exceptions.HTTPError: * Error: * for url: http://0.0.0.0"
+      - "httpx.HTTPStatusError: * for url 'http://127.0.0.1"
+      - "httpx.HTTPStatusError: * for url 'http://localhost"
       - Exception in ASGI application
       - Fatal error in * invocation
       - Fatal error in image generation
     example: "curl: (22) The requested URL returned error: 500"
     meaning: The server is up, and refused the request or failed on it. The reason is in the server's own log.
-    advice: Explain the server's log. For 400 or 422, compare the request with the guide's for your release.
+    advice: >-
+      Explain the server's log. For 404 or 405, check the address's path and the method; for 400 or 422, compare the
+      request with the guide's for your release; for 401 or 403, check its credentials. 429 and 503 mean that the
+      server is busy or still loading.
     links: &curl
       curl's manual: https://curl.se/docs/manpage.html
+    cases:
+      - title: a server was fetching AMD's prebuilt files
+        when: [sharkpublic.blob, iree/build/net_actions]
+        meaning: The server could not download the files that it was to run.
+        advice: >-
+          AMD has moved these files since 3.9.0. Choose "Export and compile" on the model's page, which needs none of
+          them.
+
+  - kind: request-hangs
+    title: A request never ends
+    stages: run
+    role: wrapper
+    because_of: [process-crash, killed]
+    match:
+      - "host='127.0.0.1', port=*): Read timed out"
+      - "host='localhost', port=*): Read timed out"
+      - "curl: (28)"
+    example: "ReadTimeout: HTTPConnectionPool(host='localhost', port=8000): Read timed out. (read timeout=600)"
+    meaning: The server did not answer in time. It is slow, out of the GPU's memory, or stuck.
+    advice: >-
+      Explain the server's own log, and see with `top` and the GPU's monitor whether it still works. If it is stuck,
+      restart it. If it is only slow, allow the request more time.
+    links: *curl
+    cases:
+      - title: it is SDXL's server, with one core busy and nothing new in its log
+        when: [shortfin_apps.sd, shortfin_apps/sd]
+        meaning: >-
+          shortfin's SDXL server takes an image for unfinished while it is all zero or holds a NaN, and polls it for
+          ever.
+        advice: >-
+          Waiting won't help: restart the server. Such an image means that the model computed nothing or overflowed, so
+          check that the weights and the `.vmfb` files are of one build, for this GPU's architecture.
 
   - kind: server-unreachable
     title: Nothing answers at the server's address
@@ -81,8 +128,7 @@ rules:
       - "host='127.0.0.1', port=*): Max retries exceeded with url"
       - "host='localhost', port=*): Max retries exceeded with url"
       - "host='0.0.0.0', port=*): Max retries exceeded with url"
-      - "host='127.0.0.1', port=*): Read timed out"
-      - "host='localhost', port=*): Read timed out"
+      - "curl: (18)"
       - "[Errno 111] Connection refused"
       - <urlopen error [Errno 111]
       - ": Connection refused"

@@ -39,6 +39,7 @@ rules:
     cases:
       - &hub
         title: it is Hugging Face's client
+        within: message
         when: [
           "huggingface-cli: error", "hf: error", "huggingface-cli: command not found", "hf: command not found",
           "not found: hf", "not found: huggingface-cli", Command 'hf' not found,
@@ -50,6 +51,7 @@ rules:
         links:
           Hugging Face's client: https://huggingface.co/docs/huggingface_hub/guides/cli
       - title: it is one of IREE's tools
+        within: message
         when: [
           "iree-*: command not found", "not found: iree-", "'iree-*' is not recognized", Command 'iree-,
           "iree-*: not found",
@@ -72,7 +74,7 @@ rules:
       - "error: one of the arguments * is required"
       - "Error: No such option"
       - flag '{argument}' not recognized
-      - "FLAGS ERROR: "
+      - "flags.c:*: INVALID_ARGUMENT;"
       - "error: invalid choice: "
       - "Error: No such command"
       - "Error: Missing option"
@@ -86,6 +88,7 @@ rules:
       How Python programs read flags: https://docs.python.org/3/library/argparse.html
     cases:
       - title: a compiler's flag is given to the runtime
+        within: message
         when: [flag 'iree-, flag 'mlir-]
         meaning: The runtime's tools do not take the compiler's flags.
         advice: >-
@@ -94,7 +97,8 @@ rules:
         links: &tools
           IREE's tools: https://iree.dev/developers/general/developer-overview/
       - title: it is another flag of IREE's runtime
-        when: [flag '*' not recognized, FLAGS ERROR]
+        within: message
+        when: [flag '*' not recognized, "flags.c:"]
         advice: >-
           See the tool's `--help`. The runtime's flags are written with `_` and `=`. Older guides have
           `--module_file`, `--entry_function`, `--function_input` and `--driver`, which are now `--module`,
@@ -130,6 +134,18 @@ rules:
         when: [shortfin_apps/llm/components/tokenizer, shortfin_apps/llm/components/lifecycle]
         advice: Check the paths. The LLM server also wants `tokenizer_config.json` beside `tokenizer.json`.
         links: *serving
+      - title: a compiler misses a header
+        within: message
+        when: [".h: No such file", ".hpp: No such file"]
+        meaning: Something is being built from source, and a library's headers are not installed.
+        advice: >-
+          Install that library's development package, such as `python3-dev` for `Python.h`. If pip started the build,
+          use a Python for which the package has wheels.
+      - title: it is a download's `.incomplete` or `.lock` file
+        within: message
+        when: [.incomplete, ".lock'"]
+        meaning: Two downloads shared a folder, or on Windows the path is too long.
+        advice: Run one download at a time, into a folder with a short path, and upgrade `huggingface_hub`.
 
   - kind: permission-denied
     title: A file may not be read or written
@@ -146,6 +162,36 @@ rules:
       pip with `sudo`.
     links:
       path_resolution(7): https://man7.org/linux/man-pages/man7/path_resolution.7.html
+
+  - kind: file-in-use
+    title: Another program holds a file
+    match:
+      - because it is being used by another process
+      - Text file busy
+      - Could not get lock /var/lib/
+    example: "PermissionError: [WinError 32] The process cannot access the file because it is being used by another process"
+    meaning: An earlier run, a second download or install, or a virus scanner has the file open.
+    advice: Let that program end, or stop it, and repeat the step. On Linux, `fuser -v FILE` names it.
+    links:
+      fuser(1): https://man7.org/linux/man-pages/man1/fuser.1.html
+
+  - kind: system-packages-conflict
+    title: The system's package manager can't install this
+    stages: install
+    match:
+      - "Depends: * but it is not"
+      - "Depends: * but * is to be installed"
+      - The following packages have unmet dependencies
+      - you have held broken packages
+      - "E: Unable to locate package"
+      - trying to overwrite '*', which is also in package
+    example: "E: Unable to correct problems, you have held broken packages."
+    meaning: The repository is for another version of the distribution, or packages from two sources are mixed.
+    advice: >-
+      Check that the repository is the one for `lsb_release -c`, and run `sudo apt update`. `apt policy PACKAGE` shows
+      where each version comes from; remove an older install of the same software first.
+    links:
+      apt(8): https://manpages.debian.org/apt/apt.8
 
   - kind: too-many-files
     title: A limit on open files or threads is reached

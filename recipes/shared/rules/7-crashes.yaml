@@ -12,6 +12,7 @@ rules:
       - ^Illegal instruction$
       - Signals.SIGILL
       - received signal SIGILL
+      - "traps: * trap invalid opcode"
     example: Illegal instruction (core dumped)
     meaning: The program uses instructions that this processor lacks.
     advice: >-
@@ -36,6 +37,7 @@ rules:
     because_of: out-of-memory
     match:
       - ^Killed$
+      - "^Killed*%|"
       - "^Killed: 9"
       - ": line *: * Killed  "
       - ": line *: * Killed$"
@@ -132,6 +134,10 @@ rules:
       - "sh: bus error  "
       - exit code 134
       - exit code -1073741819
+      - "Error code: -11$"
+      - "Error code: 3221225477"
+      - "]: segfault at * ip "
+      - "traps: * general protection"
     example: Segmentation fault (core dumped)
     meaning: Native code died.
     advice: >-

@@ -79,6 +79,7 @@ _WEAK = _any_of(
     r"\s*+(?:==\d++== ?ERROR|CMake Error|Unhandled [Ee]xception|\[ *+FAILED *+\] |E: [A-Z]|\xd7 )",
     r"\s*+(?:Error! |!!! Exception |[\w.-]++: error \w+ing )",
     r"\s*+[\w./-]++: (?i:cannot|can't|could not|unable to|failed to) ",
+    r"\s*+[\w.-]++ failed to \w++: ++\S",
     r"(?:[Ff]ailed to|Unable to|Could not|FAILED:?) ",
 )
 _PASSES_ON = _any_of(
@@ -112,7 +113,7 @@ _QUOTED = re.compile(
 )
 _REPORT = _any_of(
     r"\s*+(?:\[?(?:ERROR|INFO|WARNING|DEBUG)[\]: ]|\[(?:error|info|warning|debug)\])",
-    r"\s*+(?:Traceback \(|File \"|```|Error! |dpkg: )",
+    r"\s*+(?:Traceback \(|File \"|```|Error! |dpkg: |\$ )",
     r"(?:\w++\.)*+[A-Z]\w*(?:Error|Exception): ",
     r"(?:[A-Z]:\\[^:]*+|[^\s:]++)(?::\d++)++: (?:error|warning|note): ",
 )

@@ -59,6 +59,11 @@ KINDS = [
         "requirement a because of HTTP error 403 Client Error: Forbidden for url: https://example.org/a.whl",
         ["index-refuses-file"],
     ),
+    (
+        "mock GPU: hipErrorOutOfMemory: device 0 has 8 bytes\n"
+        "hip/a.c:1: RESOURCE_EXHAUSTED; HIP driver error 'hipErrorOutOfMemory' (2): out of memory" + ABORT,
+        ["out-of-memory"],
+    ),
     (CHATTER + NO_VERSION("a"), ["package-not-found"]),
     # A tool that failed is a finding, and a crash is its own tool's.
     ("Error invoking iree-run-module\nError code: 245\nStderr diagnostics:\n", ["command-failed"]),
@@ -91,6 +96,7 @@ FATAL = [
     ("EXEC @f\nvm/list.c:83: OUT_OF_RANGE", "OUT_OF_RANGE"),
     ("  0%|      | 0/20 [00:00<?, ?it/s]rocFFT error: no plan fits", "rocFFT"),
     ("12.34 loading\n12.34 KeyError: 'k'", "KeyError"),
+    ("a-plugin failed to load: it is odd", "a-plugin"),
     ("Error! The module could not be signed.", "signed"),
     # Line breaks were lost in the paste.
     (f"{CHATTER} ERROR: The flux went sideways", "sideways"),

@@ -164,6 +164,7 @@ rules:
       - "Consistency check failed: "
       - Wheel '*' located at * is invalid
       - Hash mismatch for
+      - has an invalid wheel
       - computed checksum did NOT match
       - "BadZipFile: "
       - "gzip: *: unexpected end of file"
@@ -178,7 +179,7 @@ rules:
       Downloading from Hugging Face: https://huggingface.co/docs/huggingface_hub/guides/download
     cases:
       - title: pip or uv was installing
-        when: [MATCH THE HASHES, located at * is invalid, Hash mismatch for]
+        when: [MATCH THE HASHES, located at * is invalid, Hash mismatch for, has an invalid wheel]
         advice: >-
           Run `pip cache purge` and install again, with `--no-cache-dir --timeout 120`. If the hash is wrong in the
           same way twice, don't use the file: your requirements or your mirror name another.

@@ -229,6 +229,7 @@ rules:
       - "Library not loaded: "
       - error while loading shared libraries
       - "[WinError 126]"
+      - Could not find module '*' (or one of its dependencies)
       - cannot enable executable stack as shared object requires
     example: "ImportError: libnuma.so.1: cannot open shared object file: No such file or directory"
     meaning: A wheel needs a system library that is not installed, is too old, or is not on the loader's path.
@@ -245,9 +246,18 @@ rules:
         advice: >-
           Use a newer distribution or a container. In a conda environment, run
           `conda install -c conda-forge libstdcxx-ng`, since its own older `libstdc++` hides the system's.
+      - title: it is one of torch's own libraries
+        within: message
+        when: [libtorch_, libc10]
+        meaning: A package with native code was built for another torch, such as one for CUDA beside a torch for ROCm.
+        advice: >-
+          Install the package in the traceback from the index that torch came from, at the matching version, or
+          uninstall it.
+        links:
+          PyTorch's builds: https://pytorch.org/get-started/locally/
       - title: it is a DLL
         within: message
-        when: [DLL load failed, WinError 126]
+        when: [DLL load failed, WinError 126, or one of its dependencies]
         advice: >-
           Install Microsoft's current Visual C++ runtime, and check that the package was built for this version of
           Python.

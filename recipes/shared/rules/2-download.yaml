@@ -142,10 +142,18 @@ rules:
         links: &downloading
           Downloading from Hugging Face: https://huggingface.co/docs/huggingface_hub/guides/download
       - *moved
+      - title: transformers finds no weights in the repository
+        within: message
+        when: does not appear to have a file named
+        meaning: The repository or folder is there, without the file that this version of the library looks for.
+        advice: >-
+          Look at its list of files. For `.safetensors`, upgrade transformers and safetensors; for a subfolder, give
+          `subfolder`. A local copy may be incomplete.
+        links: *downloading
       - title: the server is Hugging Face
         when: &hub [
           huggingface, hf.co/, hf download, HfHubHTTPError, RepositoryNotFound, RevisionNotFound, EntryNotFound,
-          Repository Not Found, Entry Not Found, to have a file named, Invalid user token, LocalTokenNotFound,
+          Repository Not Found, Entry Not Found, Invalid user token, LocalTokenNotFound,
         ]
         meaning: Hugging Face has nothing at that address, or the repository is private and your token may not see it.
         advice: >-

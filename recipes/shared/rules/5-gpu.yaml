@@ -12,6 +12,7 @@ rules:
       - "HIP error: no kernel image is available"
       - "HIP error: invalid device function"
       - mismatched target chip?
+      - No device code available for function
       - hipErrorSharedObjectInitFailed
       - HSA_STATUS_ERROR_INVALID_ISA
       - HSA_STATUS_ERROR_INVALID_CODE_OBJECT
@@ -143,6 +144,21 @@ rules:
         advice: >-
           `ldd /opt/rocm/lib/libamdhip64.so`, with your library's path, lists what is missing. Install that, or add
           its folder to `LD_LIBRARY_PATH`. Keep to one ROCm: a second one or conda's libraries may hide the right file.
+
+  - kind: rocm-not-found
+    title: A compiler can't find ROCm
+    stages: [install, compile]
+    match:
+      - "error: cannot find ROCm"
+      - "error: cannot find HIP runtime"
+      - "error: cannot find device library for"
+      - "hip/hip_runtime.h' file not found"
+    example: "clang: error: cannot find ROCm device library; provide its path via '--rocm-path'"
+    meaning: ROCm's development files are missing, are not in `/opt/rocm`, or are too old for this GPU.
+    advice: >-
+      Install HIP's development package and `rocm-device-libs`, of a ROCm that supports the GPU. Set `ROCM_PATH` to its
+      folder, and use its own `hipcc`.
+    links: *rocm
 
   - kind: driver-missing
     title: Another driver is not found

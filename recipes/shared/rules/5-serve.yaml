@@ -30,8 +30,12 @@ rules:
       - Failed to acquire pages
       - "CacheAllocationFailure: "
     example: "CacheAllocationFailure: Failed to acquire pages even after attempting eviction from LRU leaves"
-    meaning: The requests in flight hold more tokens than the cache has room for.
-    advice: Export with a larger `--device-block-count`, or send fewer or shorter requests at a time.
+    meaning: >-
+      The requests in flight hold more tokens than the cache has room for, or its pages have leaked: shortfin 3.8.0 and
+      3.9.0 lose one with most answers that run into a new page. The request may get HTTP 200 and no answer.
+    advice: >-
+      If requests like this one worked before, restart the server; a larger cache only delays the leak. Otherwise export
+      with a larger `--device-block-count`, or send fewer or shorter requests at a time.
     links: *serving
 
   - kind: port-in-use

@@ -87,7 +87,7 @@ def checked_phrase(text: str) -> str:
         raise ValueError(f"'{text}' uses one {{name}} twice")
     if _TOKEN.match(text):
         raise ValueError(f"'{text}' begins with a gap; begin with the error's own words, or with '^'")
-    if max(map(len, Phrase(text).literals), default=0) < 4:
+    if all(len(squeeze(part)) < 4 for part in _TOKEN.split(text.strip("^$"))[::2]):
         raise ValueError(f"'{text}' would match almost any log; quote at least four characters in a row")
     return text
 

@@ -22,6 +22,7 @@ _ESCAPES = re.compile(
     r"|\\(?:x1b|u001b|033)\[[\d;]{0,30}[mK]"
     r"|\[(?:0|1|[39]\d)(?:;\d+){0,8}m(?!s?\])"
 )
+_RETURNS = re.compile(r"\r\r*\n?")  # a literal first is searched for far faster than `\r+`
 _INVISIBLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff]")
 _CLOCK = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _PREFIXES = (
@@ -61,7 +62,7 @@ def read_lines(source: BinaryIO) -> Iterator[list[str]]:
     for piece in pieces:
         text = rest + piece
         held = "\r" if text.endswith("\r") else ""  # its line feed may be in the next piece
-        whole, found, rest = re.sub(r"\r+\n?", "\n", text.removesuffix(held)).rpartition("\n")
+        whole, found, rest = _RETURNS.sub("\n", text.removesuffix(held)).rpartition("\n")
         if len(rest) > 2 * LINE_END:
             rest = f"{rest[:LINE_END]} {rest[-LINE_END:]}"
         rest += held

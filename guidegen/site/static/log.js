@@ -39,7 +39,7 @@ export const startsUpper = (text) => /^\p{Lu}/u.test(text);
 export const indexes = ([first, stop]) => Array.from({ length: Math.max(stop - first, 0) }, (_, i) => first + i);
 
 function readLines(log) {
-  let text = log.replace(/\r+\n?/g, "\n").replace(/\n$/, "");
+  let text = K.RETURNS.replace(log, "\n").replace(/\n$/, "");
   text = K.INVISIBLE.replace(K.ESCAPES.replace(text, ""), "").replaceAll("\xa0", " ");
   text = K.BAR.replace(K.PREFIX.replace(`\n${text}`, "\n"), "");
   text = K.BOXED.replace(text, (...found) => found.at(-1)._group1 + found.at(-1)._group2.trimEnd());

@@ -74,6 +74,7 @@ def verify(
     fresh: bool = False,
     rehearse: bool = False,
     outdated: bool = False,
+    unconfined: bool = False,
     max_download: str = "",
     jobs: int = 1,
     progress: Callable[[Plan, Step, StepResult | None], None] | None = None,
@@ -92,6 +93,7 @@ def verify(
         max_download=max_download,
         rehearse=rehearse,
         outdated=outdated,
+        unconfined=unconfined,
     )
     return verify_request(_project(project), request, jobs, progress or no_progress)
 

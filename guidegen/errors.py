@@ -47,6 +47,10 @@ class BadInput(Exception):
         super().__init__("\n".join(map(str, self.faults)))
 
 
+class CannotConfine(OSError):
+    """This host can't keep a run from writing where it likes. The command line exits 3."""
+
+
 def near_miss(word: str, known: Iterable[str]) -> str:
     """A hint to append to a message about `word`, or nothing."""
     close = difflib.get_close_matches(word, list(known), n=1)

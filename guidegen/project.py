@@ -1,5 +1,6 @@
 """Where a project keeps its recipes, evidence and pages."""
 
+import hashlib
 import json
 import os
 from collections.abc import Sequence
@@ -109,7 +110,17 @@ class Project:
 
     @property
     def work(self) -> Path:
-        return self.root / ".guidegen"
+        """Outside the project, so that no tool finds that by looking upward."""
+        named = Path(os.environ.get("XDG_CACHE_HOME", ""))
+        caches = named if named.is_absolute() else Path.home() / ".cache"
+        # No name of the user's: some tools pick files by words anywhere in their path.
+        return caches / "guidegen" / hashlib.sha256(os.fsencode(self.root.resolve())).hexdigest()[:12]
+
+    def holds(self, path: Path) -> bool:
+        """Whether a path lies in the project, or in the repository around it."""
+        return any(
+            path.resolve().is_relative_to(top) for top in (self.root.resolve(), repository_of(self.evidence))
+        )
 
     @property
     def is_bare(self) -> bool:

@@ -31,6 +31,10 @@ class Lab:
 
     root: Path
 
+    @property
+    def work(self):
+        return Project.find(self.root).work
+
     def write(self, path, text):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -76,7 +80,7 @@ class Lab:
 
     def written(self):
         """All that guidegen has put on the disk."""
-        files = (f for top in (".guidegen", "evidence") for f in (self.root / top).rglob("*") if f.is_file())
+        files = (f for top in (self.work, self.root / "evidence") for f in top.rglob("*") if f.is_file())
         return b"\n".join(file.read_bytes() for file in files)
 
     def running(self):
@@ -84,7 +88,7 @@ class Lab:
         found = []
         for pid in psutil.pids():
             try:
-                if Path(psutil.Process(pid).cwd()).is_relative_to(self.root / ".guidegen"):
+                if Path(psutil.Process(pid).cwd()).is_relative_to(self.work):
                     found.append(psutil.Process(pid))
             except psutil.Error:
                 continue
@@ -96,6 +100,20 @@ class Lab:
         while not condition():
             assert time.monotonic() < deadline, "gave up waiting"
             time.sleep(0.02)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _cache_of_the_session(tmp_path_factory):
+    """For the fixtures that outlast a test."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _cache_of_the_test(tmp_path, monkeypatch):
+    """The default work folder lies in it. It is beside the test's folder, which may be a project."""
+    monkeypatch.setenv("XDG_CACHE_HOME", f"{tmp_path}.cache")
 
 
 @pytest.fixture

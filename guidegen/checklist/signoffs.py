@@ -102,7 +102,7 @@ def add_signoffs(project: Project, signoffs: Iterable[SignOff]) -> Path:
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 110
     path = signoffs_path(project)
-    project.work.mkdir(exist_ok=True)
+    project.work.mkdir(parents=True, exist_ok=True)
     with FileLock(project.work / "signoffs.lock"):
         load_signoffs(path)  # a file with a fault is left as it is
         content: Any = yaml.load(path.read_bytes()) if path.exists() else {"format": 1}

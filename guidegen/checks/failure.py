@@ -1,7 +1,9 @@
 """The failures that the runner itself can name, and the findings that go with a failed step."""
 
+import re
 import signal
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guidegen.errors import Fault, near_miss
@@ -24,6 +26,8 @@ ADVICE = {
     "port-in-use": "Stop the server that is there, or name the port's variable in the recipe's 'ports'.",
     "never-ready": "Check that 'ready' matches the server. If it is only slow here, raise its 'timeout'.",
     "server-died": "Read the server's output in the log.",
+    "write-refused": "A run writes only in its own folders and in /tmp. If it is meant to write there, "
+    "list the path under the recipe's 'writes'; a guide has the mark 'writes PATH'.",
     "log-lost": "Make room on the work folder's disk, and verify again.",
 }
 
@@ -48,6 +52,19 @@ def ended_with(status: int) -> StepFailed:
             "with pipefail that fails the step, so write to a file first, or use `sed -n 1,10p`"
         )
     return StepFailed("step-failed", message)
+
+
+def refusals(output: str, path: Path | None) -> tuple[Finding, ...]:
+    """What confinement kept a failed step from doing. `path` is one that it could not write."""
+    if path:
+        message = f"the run may not write to {path}, which is not under 'writes'"
+        return (StepFailed("write-refused", message).finding,)
+    if re.search(r"sudo: .*no new privileges", output):
+        advice = (
+            "If it is meant to, add the mark 'allow sudo' (in a recipe, 'allow: [sudo]'), which lifts that."
+        )
+        return (Finding(kind="write-refused", message="a confined run can't use sudo", advice=advice),)
+    return ()
 
 
 def findings_for(

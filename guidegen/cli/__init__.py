@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from guidegen import __version__
-from guidegen.errors import BadInput
+from guidegen.errors import BadInput, CannotConfine
 
 COMMANDS = {
     "init": "Start a project, or join the MkDocs site that is here.",
@@ -68,6 +68,9 @@ class _LazyGroup(click.Group):
         except BadInput as error:
             click.echo(str(error), err=True)
             ctx.exit(2)
+        except CannotConfine as error:
+            click.echo(str(error), err=True)
+            ctx.exit(3)
         except BrokenPipeError:
             raise  # click ends quietly on it
         except OSError as error:

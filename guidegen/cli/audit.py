@@ -42,6 +42,7 @@ def _progress(plan: Plan, step: Step, result: StepResult | None) -> None:
 @options.recipes
 @options.narrowing
 @options.work
+@options.unconfined
 @options.evidence
 @options.pins
 @options.wheels
@@ -52,6 +53,7 @@ def command(
     recipes: tuple[str, ...],
     narrowing: Narrowing,
     work: Path | None,
+    unconfined: bool,
     evidence: Path | None,
     pins: tuple[str, ...],
     wheels: Path | None,
@@ -70,7 +72,9 @@ def command(
     stored, damaged = read_all(evidence / FOLDER, Audit)
     for fault in damaged:
         click.echo(str(fault), err=True)
-    settings = Settings(work, max_download=max_download, wheels=wheels, progress=_progress)
+    settings = Settings(
+        work, unconfined=unconfined, max_download=max_download, wheels=wheels, progress=_progress
+    )
     auditor = Auditor(probe(work), settings)
     results = []
     with cancel_on_signals(settings.cancel), contextlib.suppress(Cancelled):

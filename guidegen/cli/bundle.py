@@ -73,6 +73,7 @@ def command() -> None:
     help="The far host has this glibc or a later one.",
 )
 @options.work
+@options.unconfined
 @options.evidence
 @options.fresh
 @options.rehearse
@@ -87,6 +88,7 @@ def pack_command(
     machine: str,
     glibc: str,
     work: Path | None,
+    unconfined: bool,
     evidence: Path | None,
     fresh: bool,
     rehearse: bool,
@@ -107,7 +109,14 @@ def pack_command(
     work, output = work or project.work, output or Path(f"{plan.slug}.bundle")
     far, shared = FarHost(python=python, machine=machine, glibc=glibc), catalog.recipes[plan.recipe].shared
     with display(as_json=False, side_by_side=False) as screen:
-        settings = Settings(work, fresh=fresh, max_download=max_download, wheels=wheels, progress=screen.step)
+        settings = Settings(
+            work,
+            unconfined=unconfined,
+            fresh=fresh,
+            max_download=max_download,
+            wheels=wheels,
+            progress=screen.step,
+        )
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             stopped = pack(plan, far, output, probe(work), settings, evidence or project.evidence, shared)
         if stopped:
@@ -124,16 +133,17 @@ def pack_command(
 @click.argument("bundle", type=_FILE)
 @click.option("--output", "-o", type=_NEW_FILE, help="The result to write.  [default: RECORD.result.json]")
 @options.work
+@options.unconfined
 @options.max_download
 @options.as_json
 def run_command(
-    bundle: Path, output: Path | None, work: Path | None, max_download: int, as_json: bool
+    bundle: Path, output: Path | None, work: Path | None, unconfined: bool, max_download: int, as_json: bool
 ) -> None:
-    """Run a bundle's second part, as `sh BUNDLE` does. Its commands run as you, with no sandbox.
+    """Run a bundle's second part, as `sh BUNDLE` does.
 
     Exits 0 if the plan passes, 1 if it fails or stops early, and 3 if none of it can run here.
     """
-    opened, work = open_bundle(bundle), work or Path(".guidegen")
+    opened, work = open_bundle(bundle), work or Project.find().work
     if output:
         if output.exists() and output.samefile(bundle):
             raise BadInput(f"--output: {output} is the bundle itself")
@@ -141,7 +151,7 @@ def run_command(
     with display(as_json=as_json, side_by_side=False) as screen:
         host = probe(work)
         screen.say(f"{opened.manifest.plan.name}: the second part, on {host.summary}")
-        settings = Settings(work, max_download=max_download, progress=screen.step)
+        settings = Settings(work, unconfined=unconfined, max_download=max_download, progress=screen.step)
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             run = resume(opened, host, settings)
         output = output or Path(f"{run.record.id}.result.json")

@@ -24,8 +24,11 @@ from guidegen.run.settings import Cancelled, Settings
 @options.recipes
 @click.option("--release", required=True, help="The value of the option 'release'.")
 @options.work
+@options.unconfined
 @options.max_download
-def command(recipes: tuple[str, ...], release: str, work: Path | None, max_download: int) -> None:
+def command(
+    recipes: tuple[str, ...], release: str, work: Path | None, unconfined: bool, max_download: int
+) -> None:
     """Install a release from nothing, and write the version of every package to its lock.
 
     The lock is the file that the install step names under 'lock'. A change makes the release's records stale.
@@ -35,7 +38,12 @@ def command(recipes: tuple[str, ...], release: str, work: Path | None, max_downl
     for path, plan in unlocked(catalog.narrowed({"release": [release]})).items():
         with display(as_json=False, side_by_side=False) as screen:
             settings = Settings(
-                work, fresh=True, share=False, max_download=max_download, progress=screen.step
+                work,
+                unconfined=unconfined,
+                fresh=True,
+                share=False,
+                max_download=max_download,
+                progress=screen.step,
             )
             with cancel_on_signals(settings.cancel), suppress(Cancelled):
                 outcome = run_plan(plan, probe(work), settings, catalog.recipes[plan.recipe].shared)

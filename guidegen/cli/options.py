@@ -52,7 +52,9 @@ narrowing = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
 evidence = click.option("--evidence", type=FOLDER, help="The folder of records.  [default: evidence]")
-work = click.option("--work", type=FOLDER, help="Where plans run and results are kept.  [default: .guidegen]")
+work = click.option(
+    "--work", type=FOLDER, help="Where plans run and results are kept.  [default: under ~/.cache/guidegen]"
+)
 pins = click.option(
     "--pin", "pins", metavar="PKG==V", multiple=True, help="Use another version of a package."
 )
@@ -62,6 +64,11 @@ wheels = click.option(
     help="A folder with a release candidate's wheels, for pip to look in.",
 )
 fresh = click.option("--fresh", is_flag=True, help="Reuse nothing.")
+unconfined = click.option(
+    "--unconfined",
+    is_flag=True,
+    help="Give the commands your real HOME, and let them write wherever you can.",
+)
 rehearse = click.option(
     "--rehearse", is_flag=True, help="Run the plans' own commands on generated weights. It is never a pass."
 )

@@ -41,6 +41,7 @@ def _version(context: click.Context, parameter: click.Parameter, text: str) -> s
 @options.pins
 @options.wheels
 @options.work
+@options.unconfined
 @options.max_download
 @options.as_json
 def bisect_command(
@@ -53,6 +54,7 @@ def bisect_command(
     pins: tuple[str, ...],
     wheels: Path | None,
     work: Path | None,
+    unconfined: bool,
     max_download: int,
     as_json: bool,
 ) -> None:
@@ -90,14 +92,18 @@ def bisect_command(
             ]
             shown.say(": ".join(filter(None, said)) + "\n", trial.status)
 
-        settings = Settings(work, max_download=max_download, wheels=wheels, progress=shown.step)
+        settings = Settings(
+            work, unconfined=unconfined, max_download=max_download, wheels=wheels, progress=shown.step
+        )
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             found = Bisect(package, pinned, probe(work), settings, loaded.shared, starting, ended).run(
                 good, bad
             )
         shown.say("\n".join(_told(found)))
         if found.first_bad:
-            request = Request([recipe], wheels=wheels, work=elsewhere, rehearse=rehearse)
+            request = Request(
+                [recipe], wheels=wheels, work=elsewhere, rehearse=rehearse, unconfined=unconfined
+            )
             arguments = shlex.join(request.arguments(pinned(found.first_bad)))
             shown.say(f"To report it:\n  guidegen verify {arguments}")
             shown.say(f"  guidegen report {arguments} -o report")
@@ -130,6 +136,7 @@ def _told(found: Bisection) -> Iterator[str]:
 @click.option("--output", "-o", type=options.FOLDER, required=True, help="A new or empty folder to write.")
 @click.option("--rehearse", is_flag=True, help="Only a failed rehearsal. Without it, the newest of either.")
 @options.work
+@options.unconfined
 @options.evidence
 @options.max_download
 def report_command(
@@ -140,6 +147,7 @@ def report_command(
     output: Path,
     rehearse: bool,
     work: Path | None,
+    unconfined: bool,
     evidence: Path | None,
     max_download: int,
 ) -> None:
@@ -157,7 +165,9 @@ def report_command(
     make_folders(work := work or project.work, output)
     shared = catalog.recipes[failure.plan.recipe].shared
     with display(as_json=False, side_by_side=False) as shown:
-        settings = Settings(work, max_download=max_download, wheels=wheels, progress=shown.step)
+        settings = Settings(
+            work, unconfined=unconfined, max_download=max_download, wheels=wheels, progress=shown.step
+        )
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             attempt = Report(failure, output, probe(work), settings, shared, shown.say).write(known)
         files = ["report.md", "reproduce.sh", *(f"{n} ({format_size(s)})" for n, s in attempt.sizes.items())]

@@ -20,6 +20,7 @@ from guidegen.run.verify import make_folders, prepare
 @options.recipes
 @options.narrowing
 @options.work
+@options.unconfined
 @options.evidence
 @options.fresh
 @options.rehearse
@@ -47,6 +48,7 @@ def command(
     recipes: tuple[str, ...],
     narrowing: Narrowing,
     work: Path | None,
+    unconfined: bool,
     evidence: Path | None,
     fresh: bool,
     rehearse: bool,
@@ -63,7 +65,7 @@ def command(
     slurm_settings: Path | None,
     as_json: bool,
 ) -> None:
-    """Run plans and record the evidence. A recipe's commands run as you, with no sandbox."""
+    """Run plans and record the evidence."""
     if not slurm and (partition or account or slurm_settings):
         raise click.UsageError("--partition, --account and --slurm-settings need --slurm")
     if slurm and jobs > 1:
@@ -73,7 +75,18 @@ def command(
     project = Project.find()
     limit = f"{max_download}B"
     request = Request(
-        recipes, narrowing, parse_pins(pins), wheels, work, evidence, fresh, limit, strict, rehearse, outdated
+        recipes,
+        narrowing,
+        parse_pins(pins),
+        wheels,
+        work,
+        evidence,
+        fresh,
+        limit,
+        strict,
+        rehearse,
+        outdated,
+        unconfined,
     )
     with display(as_json=as_json, side_by_side=jobs > 1) as screen:
         asked = prepare(project, request, screen.step)

@@ -95,6 +95,7 @@ class Request:
     strict: bool = False
     rehearse: bool = False
     outdated: bool = False
+    unconfined: bool = False
 
     def arguments(self, plan: Plan | None = None) -> list[str]:
         """What follows `guidegen verify`: for all that is asked, or for one plan of `recipes`."""
@@ -111,6 +112,7 @@ class Request:
             "strict": self.strict,
             "rehearse": self.rehearse,
             "outdated": self.outdated,
+            "unconfined": self.unconfined,
         }
         return [
             *words,

@@ -190,16 +190,20 @@ def with_commands(step: Step) -> Step:
 _FOLDER = """\
 guidegen_own=$(mktemp -d "${GUIDEGEN_RUN:-${guidegen_state:-/tmp}}/own.XXXXXX")"""
 
-# Installers write under $HOME. Caches and the settings of package sources stay the user's.
+# Installers write under $HOME. The runner has seen to that. A reader who runs the script keeps their caches,
+# and their settings of package sources.
 _HOME = """\
-mkdir -p "$guidegen_own/home/.config" "$guidegen_own/bin"
-for name in .gitconfig .npmrc .condarc .pip .config/{git,pip,uv}; do
-  if [ -e ~/"$name" ]; then cp -RL ~/"$name" "$guidegen_own/home/$name"; fi
-done
-if [ -d ~/.rustup ]; then export RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup}; fi
-export XDG_CACHE_HOME=${XDG_CACHE_HOME:-~/.cache} HOME=$guidegen_own/home
-: >>~/.bashrc
-unset XDG_{CONFIG,DATA,STATE,BIN}_HOME CARGO_HOME GOPATH GOBIN PIPX_{HOME,BIN_DIR} PYTHONUSERBASE
+if [[ ! ${GUIDEGEN_RUN-} ]]; then
+  mkdir -p "$guidegen_own/home/.config"
+  for name in .gitconfig .npmrc .condarc .pip .config/{git,pip,uv}; do
+    if [ -e ~/"$name" ]; then cp -RL ~/"$name" "$guidegen_own/home/$name"; fi
+  done
+  if [ -d ~/.rustup ]; then export RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup}; fi
+  export XDG_CACHE_HOME=${XDG_CACHE_HOME:-~/.cache} HOME=$guidegen_own/home
+  : >>~/.bashrc
+  unset XDG_{CONFIG,DATA,STATE,BIN}_HOME CARGO_HOME GOPATH GOBIN PIPX_{HOME,BIN_DIR} PYTHONUSERBASE
+fi
+mkdir "$guidegen_own/bin"
 unset PIP_{TARGET,PREFIX,USER} UV_{SYSTEM_PYTHON,PROJECT_ENVIRONMENT} VIRTUAL_ENV
 export npm_config_prefix=$HOME/.local PIP_REQUIRE_VIRTUALENV=1"""
 

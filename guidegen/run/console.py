@@ -48,7 +48,9 @@ class Console:
         self._detector = None
         self.output: Output | None = None
         """The current step's."""
-        self.shell = Shell(context.run.plan, variables, context.log, plan.secrets, self._watch)
+        self.shell = context.environment.confinement.call(
+            lambda: Shell(context.run.plan, variables, context.log, plan.secrets, self._watch)
+        )
         self.meters = context.held.enter_context(closing(Meters(self.shell)))
         self.servers = Servers(context, self.shell)
         if plan.detects_servers:

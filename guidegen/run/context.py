@@ -8,12 +8,13 @@ from guidegen.plan.model import Part, Plan
 from guidegen.run.environment import RunEnvironment
 from guidegen.run.mock import MockGpu
 from guidegen.run.settings import Settings
+from guidegen.shell import landlock
 from guidegen.shell.output import Log
 from guidegen.workspace.cache import Results
 from guidegen.workspace.files import Folder
 from guidegen.workspace.keys import Keys
 from guidegen.workspace.leases import lease_port
-from guidegen.workspace.runs import new_run
+from guidegen.workspace.runs import moved_to, new_run
 
 
 class Context:
@@ -25,7 +26,11 @@ class Context:
         self.settings = settings
         self.held = held
 
+        if not settings.unconfined:
+            landlock.require()
         self.run = held.enter_context(new_run(settings.work))
+        if settings.outside and plan.scratch:
+            held.enter_context(moved_to(settings.outside, self.run))
         ports = {name: str(lease_port(held)) for name in plan.ports}
         self.environment = RunEnvironment.of(plan, settings, self.run, ports)
         secrets = [self.environment.inherited.get(name, "") for name in plan.secrets]
@@ -37,7 +42,8 @@ class Context:
             copy_checkout(plan.checkout, self.run.plan)
 
         self.folder = Folder(self.run.plan)
-        self.keys = Keys(plan, part, host, self.environment.wheel_source, self.environment.variables)
+        scratch = None if settings.unconfined else self.environment.confinement.variables
+        self.keys = Keys(plan, part, host, self.environment.wheel_source, self.environment.variables, scratch)
         self.results = Results(settings.work, self.run, rehearsal=bool(plan.rehearses))
         self.private_programs = self.environment.private_programs(part.steps)
         self.mock = MockGpu.if_needed(plan, host, self.run.path / "mock")

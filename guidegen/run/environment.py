@@ -11,6 +11,7 @@ from guidegen.bash.names import names_in
 from guidegen.evidence.record import Borrowed, WheelSource
 from guidegen.plan.model import Part, Plan, Step, names_used
 from guidegen.run.settings import Settings
+from guidegen.workspace.confinement import Confinement
 from guidegen.workspace.keys import names_like, step_text
 from guidegen.workspace.pip import insist_on, local_sources, wheel_source
 from guidegen.workspace.runs import RUN_VARIABLE, RunFolder
@@ -43,6 +44,7 @@ class RunEnvironment:
     wheel_source: WheelSource
     own: Mapping[str, str]
     """The part of `inherited` that is the caller's, as the caller has it."""
+    confinement: Confinement
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, run: RunFolder, ports: Mapping[str, str]) -> "RunEnvironment":
@@ -52,16 +54,22 @@ class RunEnvironment:
         for name, value in settings.shell_environment().items():
             if (listed.match(name) or not plan.clean) and not _REPOSITORY.match(name):
                 inherited[name] = value
-        added = {**ports, RUN_VARIABLE: str(run.path), "GIT_CEILING_DIRECTORIES": str(run.path.parent)}
+        source, confinement = wheel_source(plan, inherited), Confinement()
+        if not settings.unconfined:
+            confinement = Confinement.of(plan, run, inherited, _declared(plan))
+        added = {**confinement.variables, **ports, RUN_VARIABLE: str(run.path)}
+        added["GIT_CEILING_DIRECTORIES"] = str(run.path.parent)
         if settings.wheels:
             added |= insist_on(settings.wheels, plan, inherited, run.path / "constraints.txt")
+        for name in confinement.withheld:
+            del inherited[name]
         own = {name: value for name, value in inherited.items() if name not in given}
         for name in given - settings.environment.keys():
             if os.environ.get(name):
                 own[name] = os.environ[name]
         if "PIP_CONFIG_FILE" in given:
             own["PIP_CONFIG_FILE"] = inherited["PIP_CONFIG_FILE"]
-        return cls(plan, inherited, added, wheel_source(plan, inherited), own)
+        return cls(plan, inherited, added, source, own, confinement)
 
     @property
     def variables(self) -> dict[str, str]:

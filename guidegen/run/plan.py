@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from guidegen.checks.failure import StepFailed, findings_for
+from guidegen.checks.failure import StepFailed, findings_for, refusals
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, StepResult
 from guidegen.evidence.status import result_of
@@ -121,6 +121,8 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
         failure = StepFailed("step-failed", f"the EXIT trap failed with status {trap_status}")
         steps[-1] = steps[-1].model_copy(update={"status": "failed", "reason": str(failure)})
     findings = _explain(failure, console, steps, rules) if failure else ()
+    if failure:
+        findings = (*_refused(context, console, steps[-1].excerpt), *findings)
     with suppress(OSError):  # whatever has filled the disk, the run is to be recorded
         context.results.mask(lambda text: _hide(text, context.log.secrets))
         if failure:
@@ -227,6 +229,12 @@ def _explain(
     steps[-1] = steps[-1].model_copy(update={"excerpt": telling.tail(_ENDING_BYTES) if telling else ""})
     outputs = filter(None, [failure.output, *console.servers.outputs, console.output])
     return findings_for(failure, dict.fromkeys(outputs), rules(), steps[-1].stage)
+
+
+def _refused(context: Context, console: Console, ending: str) -> tuple[Finding, ...]:
+    state = console.shell.state
+    folder = Path(state.folder) if state else context.run.plan
+    return refusals(ending, context.environment.confinement.refused_path(ending, folder))
 
 
 def _hide(text: str, secrets: set[bytes]) -> str:

@@ -90,7 +90,9 @@ def skipped(steps: Sequence[Step], reason: str = "") -> tuple[StepResult, ...]:
 def scrubber_for(plan: Plan, outcomes: Sequence[PartOutcome]) -> Scrubber:
     return Scrubber(
         secrets=(os.fsdecode(secret) for outcome in outcomes for secret in outcome.secrets),
-        folders=(folder for o in outcomes for folder in (o.folder, o.run.path, o.run.path.parent.parent)),
+        folders=(
+            folder for o in outcomes for folder in (o.folder, o.folder.resolve(), o.run.path, o.run.work)
+        ),
         public="\n".join(step.commands for step in plan.steps),
         indexes=(address for outcome in outcomes for address in index_addresses(outcome.environment)),
     )

@@ -29,6 +29,10 @@ class Settings:
     fresh: bool = False
     share: bool = True
     """Whether other runs may reuse what this one makes."""
+    unconfined: bool = False
+    """Whether the steps get the real HOME, and may write anywhere."""
+    outside: Path | None = None
+    """If `work` lies in the project: a work folder that does not, for the steps of guides."""
     max_download: int = parse_size(DEFAULT_MAX_DOWNLOAD)
     wheels: Path | None = None
     """A candidate's wheels, which pip is told to look in first."""

@@ -84,6 +84,8 @@ def prepare(project: Project, request: Request, progress: Progress = no_progress
     settings = Settings(
         work,
         fresh=request.fresh,
+        unconfined=request.unconfined,
+        outside=project.work if project.holds(work) and not project.holds(project.work) else None,
         max_download=max_download,
         wheels=request.wheels,
         progress=progress,

@@ -1,4 +1,4 @@
-"""The parent of a live shell, run as a script: `reaper.py LIFELINE_FD REPORT_FD END_MARK`.
+"""The parent of a live shell, run as a script: `reaper.py LIFELINE_FD REPORT_FD END_MARK PACKAGES`.
 
 It is a subreaper, so whatever the shell starts stays its descendant, even after leaving its process group
 or session. When the lifeline closes, because the run is over or guidegen was killed, it ends them all.
@@ -75,4 +75,5 @@ def main(lifeline: int, report: int, end_mark: str) -> None:
 
 
 if __name__ == "__main__":
+    sys.path.append(sys.argv[4])
     main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3])

@@ -2,12 +2,23 @@
 
 import contextlib
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from guidegen.shell.terminal import on_screen
 
 MASK = b"***"
+
+_CREDENTIAL = re.compile(
+    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|secret|private|account|master)_?key"
+    r"|_(?:pass|pwd|pat|auth|auth_?ident)|authorization|secret_key_base)(?:_?\d+)?$"
+)
+
+
+def is_credential(name: str) -> bool:
+    """Going by its last word: `HF_TOKEN` is one, and `TOKENIZER_DIR` and `MAX_TOKENS` are not."""
+    return bool(_CREDENTIAL.search(name.lower().replace("-", "_")))
 
 
 def spellings(values: Iterable[str]) -> set[bytes]:

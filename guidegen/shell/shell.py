@@ -10,6 +10,7 @@ import fcntl
 import os
 import select
 import shlex
+import site
 import subprocess
 import sys
 import time
@@ -124,6 +125,8 @@ def _reported(text: str, redirection: str, *, subshell: bool, secrets: bool, tra
     return f"{before};({line});__guidegen back;{after}" if subshell else f"{before};{line};{after}"
 
 
+# guidegen may be installed with `--user`, and the reaper has the run's HOME.
+_OWN_PACKAGES = site.getusersitepackages()
 _TICK = 0.1
 _FIRST_TICKS = 0.02
 _BRIEF_MS = 40
@@ -169,7 +172,15 @@ class Shell:
         commands, self._commands = os.pipe()
         try:
             self._reaper = subprocess.Popen(
-                [sys.executable, "-P", reaper.__file__, str(lifeline), str(report), self._end_mark],
+                [
+                    sys.executable,
+                    "-P",
+                    reaper.__file__,
+                    str(lifeline),
+                    str(report),
+                    self._end_mark,
+                    _OWN_PACKAGES,
+                ],
                 stdin=commands,
                 stdout=common,
                 stderr=common,

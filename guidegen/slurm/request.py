@@ -123,6 +123,7 @@ def job_script(plan: Plan, needs: Needs, recipe: Path, settings: Settings, evide
         work=settings.work.absolute(),
         evidence=evidence,
         fresh=settings.fresh,
+        unconfined=settings.unconfined,
         max_download=f"{settings.max_download}B",
         rehearse=bool(plan.rehearses),
     )

@@ -20,6 +20,7 @@ from guidegen.plan.model import Step
 from guidegen.recipe.fields import Stage
 from guidegen.run.record import scrub_finding
 from guidegen.triage.facts import Facts, Shrinker, filled
+from guidegen.workspace.confinement import Confinement
 from guidegen.workspace.runs import RUN_VARIABLE, RunFolder, end_processes
 
 START = "==== The step that fails ===="
@@ -57,13 +58,16 @@ class Replay:
     stage: Stage
     scrub: Scrubber
     cancel: Event
+    confinement: Confinement
 
     def bash(self, arguments: Sequence[str], folder: Path, variables: Mapping[str, str], limit: float) -> Ran:
         environment = {**variables, RUN_VARIABLE: str(self.run.path)}
         status = None
         with self.run.log.open("w+b") as log:
             try:
-                status = run_within(limit, ["bash", *arguments], folder, environment, log, self.cancel)
+                status = self.confinement.call(
+                    lambda: run_within(limit, ["bash", *arguments], folder, environment, log, self.cancel)
+                )
             finally:
                 if status is None:  # cut short, it has not stopped what left its process group
                     end_processes({str(self.run.path)})

@@ -123,12 +123,14 @@ class Report:
             staged = reproducer.up_to(failure.plan, failure.index, again, clean_up=not noting)
             scene = run_plan(staged, self.host, self.settings, self.shared)
             scrub = scrubber_for(failure.plan, scene.parts)
-            replay = Replay(run, rules_for(self.shared), step.stage, scrub, self.settings.cancel)
+            ports = {name: str(lease_port(held)) for name in failure.plan.ports}
+            unused = RunEnvironment.of(failure.plan, self.settings, run, ports)
+            rules, cancel = rules_for(self.shared), self.settings.cancel
+            replay = Replay(run, rules, step.stage, scrub, cancel, unused.confinement)
             variables = scene.parts[-1].environment
             shrinking = Shrinking(facts, failure.finding, replay, variables, step.timeout, self.say)
             case = shrinking.smallest(list(calls_in(run.path / "calls")))
-            ports = {name: str(lease_port(held)) for name in failure.plan.ports}
-            variables = RunEnvironment.of(failure.plan, self.settings, run, ports).variables
+            variables = unused.variables
             attempt = self._attempt(case, scene, replay, variables)
             if case and attempt.why_not:
                 self.say(f"That did not reproduce it: {attempt.why_not}.")

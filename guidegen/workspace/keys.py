@@ -42,8 +42,16 @@ def _deciding(variables: Mapping[str, str], ports: Iterable[str], text: str) -> 
 
 class Keys:
     def __init__(
-        self, plan: Plan, part: Part, host: Host, wheels: WheelSource, environment: Mapping[str, str]
+        self,
+        plan: Plan,
+        part: Part,
+        host: Host,
+        wheels: WheelSource,
+        environment: Mapping[str, str],
+        scratch: Mapping[str, str] | None,
     ) -> None:
+        """`scratch` has the variables that lead to the run's own home, or is None if it has the real one."""
+        self._scratch = scratch or {}
         self._ports = plan.ports
         self.to_come = sum(bool(step.outputs) for step in part.steps)
         """How many steps will still want a key."""
@@ -55,6 +63,8 @@ class Keys:
         self._chain = digest(
             [host.architecture, host.processor, wheels.digest, wheels.candidate, python, earlier]
         )
+        if scratch is None:  # what lay in the real home may have gone into the result
+            self._chain = digest([self._chain, "unconfined"])
         self.setting = ""
         """The last key, less its own step and the folder: all that a step with other pins has in common."""
 
@@ -69,6 +79,9 @@ class Keys:
         state = shell.snapshot()
         # Bash hands on variables that it can't hold, such as a name with a dot.
         variables = _deciding({**self._environment, **state.declarations}, self._ports, step_text(step))
+        for name, value in self._scratch.items():
+            if state.values.get(name) == value:
+                variables.pop(name, None)
         shell_holds = re.sub(RUN_NAME, "", repr([state.folder, state.functions, sorted(variables.items())]))
         self.setting = digest([earlier, inputs, shell_holds])
         measure = {name: measure.matches for name, measure in step.measure.items()}

@@ -23,6 +23,14 @@ class RunFolder:
         return self.path / "plan"
 
     @property
+    def home(self) -> Path:
+        return self.path / "home"
+
+    @property
+    def work(self) -> Path:
+        return self.path.parent.parent
+
+    @property
     def log(self) -> Path:
         return self.path / "run.log"
 
@@ -33,7 +41,7 @@ class RunFolder:
     @property
     def _claim(self) -> Path:
         """Locked while the run lives, and removed when it ends in good order."""
-        return self.path.parent.parent / "live" / self.path.name
+        return self.work / "live" / self.path.name
 
     @property
     def is_live(self) -> bool:
@@ -49,6 +57,11 @@ class RunFolder:
 
 def run_folder(work: Path, name: str) -> RunFolder:
     return RunFolder(work / "runs" / name)
+
+
+def lasting_cache(work: Path) -> Path:
+    """What every run has as its `~/.cache`. No folder of the user's is called so."""
+    return work / "guidegen-cache"
 
 
 def run_folders(work: Path) -> list[RunFolder]:
@@ -83,6 +96,17 @@ def new_run(work: Path) -> Iterator[RunFolder]:
                 yield folder
             finally:
                 folder._claim.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def moved_to(work: Path, run: RunFolder) -> Iterator[None]:
+    """Put a new run's steps and its home in another work folder, and leave links to them."""
+    with new_run(work) as other:
+        other.home.mkdir()
+        run.plan.rmdir()
+        run.plan.symlink_to(other.plan)
+        run.home.symlink_to(other.home)
+        yield
 
 
 def clear_killed_runs(work: Path) -> None:

@@ -10,7 +10,7 @@ FOUR = {"target": {"values": {"a": {}, "b": {}, "c": {}, "d": {}}}}
 
 def statuses(lab, **described):
     host = probe(lab.root).model_copy(update=described)
-    settings = Settings(lab.root / ".guidegen")
+    settings = Settings(lab.work)
     runs = verify_plans(lab.plans(), host, settings, lab.root / "evidence", {"demo": lab.root}, jobs=4)
     return [run.result.status for run in runs]
 

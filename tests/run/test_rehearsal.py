@@ -80,4 +80,4 @@ def test_plans_with_no_rehearsal_and_current_ones_are_left_out(lab):
 def test_zeros_that_a_rehearsal_writes_take_no_disk(lab):
     lab.recipe(DOWNLOAD, {"run": "head -c 110000000 /dev/zero > model", "outputs": ["model"]})
     assert rehearse(lab)["rehearsal"]["steps"][1]["metrics"]["output_bytes"] == 110_000_000
-    assert next(lab.root.glob(".guidegen/runs/*/plan/model")).stat().st_blocks < 1000
+    assert next(lab.work.glob("runs/*/plan/model")).stat().st_blocks < 1000

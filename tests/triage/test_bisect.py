@@ -103,7 +103,7 @@ def test_a_stopped_bisection_goes_on_where_it_was(lab, shop):
     assert first.returncode == 130
     assert "First bad: tool 2.0" in lab.cli(*arguments).stdout
     assert (lab.root / "ran").read_text().split() == ["good", "bad", "bad"]
-    assert not list(lab.root.glob(".guidegen/bisect/*/1.0.json"))
+    assert not list(lab.work.glob("bisect/*/1.0.json"))
 
 
 def test_versions_come_from_where_the_plan_s_own_pip_looks_in_either_direction(lab, shop):
@@ -130,7 +130,7 @@ def test_bad_arguments_are_refused_before_anything_runs(lab, shop, arguments, sa
     shop.recipe("tool")
     ran = lab.cli(*BISECT, *arguments)
     assert (ran.exit_code, said in ran.stderr) == (2, True)
-    assert not (lab.root / ".guidegen/runs").exists()
+    assert not (lab.work / "runs").exists()
 
 
 def test_a_plan_that_ignores_pins_is_refused(lab):

@@ -43,7 +43,7 @@ def test_what_an_earlier_step_of_this_run_left(lab, fetch):
 def test_an_earlier_result_that_was_made_anew(lab):
     def change():
         lab.write("upstream", "b")
-        for copy in lab.root.glob(".guidegen/runs/*/plan/source"):
+        for copy in lab.work.glob("runs/*/plan/source"):
             copy.unlink()
 
     assert built_again(lab, change, {"run": 'cp "$LAB/upstream" source', "outputs": ["source"]})

@@ -100,7 +100,7 @@ def edit_unseen(file):
 def test_a_damaged_output_is_made_again(lab, damage):
     lab.recipe(MAKE, USE)
     lab.verify()
-    damage(next(lab.root.glob(".guidegen/runs/*/plan/out/home")))
+    damage(next(lab.work.glob("runs/*/plan/out/home")))
     assert lab.verify()["statuses"] == ["passed", "passed"]
 
 
@@ -142,7 +142,7 @@ def test_cache_shows_and_frees_the_space_and_only_that(lab):
     lab.recipe({"run": "head -c 5000000 /dev/urandom > big", "outputs": ["big"]})
     lab.verify()
     lab.verify()
-    mine = lab.write(".guidegen/runs/notes/mine.txt", "not guidegen's")
+    mine = lab.write(lab.work / "runs/notes/mine.txt", "not guidegen's")
     assert 5e6 < json.loads(lab.cli("cache", "--json").stdout)["bytes"] < 6e6
     assert "demo: s1" in lab.cli("cache").stdout
     lab.cli("cache", "--clear", "--unused-for", "1d")

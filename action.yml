@@ -12,6 +12,9 @@ inputs:
   junit:
     description: A file to write JUnit XML to.
     default: ""
+  unconfined:
+    description: With true, the commands get the runner's own HOME, and may write anywhere.
+    default: "false"
   working-directory:
     description: Where the paths start.
     default: .
@@ -44,6 +47,7 @@ runs:
       env:
         INPUT_GUIDES: ${{ inputs.guides }}
         INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_UNCONFINED: ${{ inputs.unconfined }}
         INPUT_JUNIT: ${{ inputs.junit }}
       run: |
         shopt -s globstar
@@ -51,6 +55,7 @@ runs:
         arguments=($INPUT_GUIDES)
         if ((${#arguments[@]} == 0)); then echo "::error::The input 'guides' names nothing."; exit 2; fi
         if [[ $INPUT_STRICT == true ]]; then arguments+=(--strict); fi
+        if [[ ${INPUT_UNCONFINED-} == true ]]; then arguments+=(--unconfined); fi
         if [[ $INPUT_JUNIT ]]; then arguments+=(--junit "$INPUT_JUNIT"); fi
         results=$(mktemp "$RUNNER_TEMP/guidegen-results.XXXXXX")
         echo "results=$results" >>"$GITHUB_OUTPUT"

@@ -83,7 +83,8 @@ def audit_arguments(arguments: list[str]) -> list[str]:
         parser.add_argument(f"--{name}", action="append", default=[])
     shared = vars(parser.parse_known_args(arguments)[0])
     names = itertools.takewhile(lambda argument: not argument.startswith("-"), arguments)
-    return [*names, *(f"--{name}={value}" for name, values in shared.items() for value in values)]
+    flags = [flag for flag in arguments if flag == "--unconfined"]
+    return [*names, *flags, *(f"--{name}={value}" for name, values in shared.items() for value in values)]
 
 
 @nox.session

@@ -1,7 +1,7 @@
 """SmolLM2 built for three targets from nothing: guidegen against the three scripts in turn, then again.
 
 Both sides run the build steps alone, install to compile, since two of the targets can't be served without
-their GPUs. Both find pip's and Hugging Face's download caches as they are.
+their GPUs. guidegen runs unconfined, so that both find the same download caches.
 """
 
 import shutil
@@ -30,7 +30,12 @@ def build_steps(plan: Plan) -> Plan:
 def by_guidegen(plans: list[Plan], home: Path, shared: Path) -> float:
     started = time.monotonic()
     runs = verify_plans(
-        plans, probe(home), Settings(home / "work"), home / "evidence", {"llama": shared}, jobs=3
+        plans,
+        probe(home),
+        Settings(home / "work", unconfined=True),
+        home / "evidence",
+        {"llama": shared},
+        jobs=3,
     )
     if failures := [run.result.reason for run in runs if run.result.status != "passed"]:
         sys.exit("\n".join(failures))

@@ -5,12 +5,14 @@ import click
 from guidegen.cli import options
 from guidegen.project import Project
 from guidegen.recipe.fields import format_size, parse_duration
-from guidegen.workspace.cache import free, space_used
+from guidegen.workspace.cache import cache_size, free, space_used
 
 
 @click.command()
 @options.work
-@click.option("--clear", is_flag=True, help="Remove runs, with their logs and results. Evidence stays.")
+@click.option(
+    "--clear", is_flag=True, help="Remove runs, with their logs, results and downloads. Evidence stays."
+)
 @click.option(
     "--unused-for",
     metavar="DURATION",
@@ -23,8 +25,11 @@ def command(work: Path | None, clear: bool, unused_for: float | None, as_json: b
     if unused_for and not clear:
         raise click.UsageError("--unused-for goes with --clear")
     work = (work or Project.find().work).resolve()
+    downloads = cache_size(work)
     uses = free(work, unused_for or 0) if clear else space_used(work)
-    total = sum(use.size for use in uses)
+    if clear:
+        downloads = max(0, downloads - cache_size(work))
+    total = downloads + sum(use.size for use in uses)
     if as_json:
         runs = [
             {
@@ -34,7 +39,7 @@ def command(work: Path | None, clear: bool, unused_for: float | None, as_json: b
             }
             for use in uses
         ]
-        options.print_json({"bytes": total, "cleared": clear, "runs": runs})
+        options.print_json({"bytes": total, "cleared": clear, "runs": runs, "cache_bytes": downloads})
         return
     for use in uses:
         if entries := list(use.results.values()):
@@ -44,4 +49,6 @@ def command(work: Path | None, clear: bool, unused_for: float | None, as_json: b
         click.echo(
             f"{format_size(sum(rest)):>9}  logs and leftovers of runs with nothing to reuse ({len(rest)})"
         )
+    if downloads:
+        click.echo(f"{format_size(downloads):>9}  downloads, in the runs' ~/.cache")
     click.echo(f"{format_size(total):>9}  {'freed' if clear else 'used'} in {work}")

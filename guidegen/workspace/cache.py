@@ -7,6 +7,7 @@ and atomically, so a step that was cut short leaves none.
 import contextlib
 import os
 import shutil
+import stat
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -20,7 +21,7 @@ from guidegen.errors import BadInput
 from guidegen.evidence.record import StepResult, Stored
 from guidegen.evidence.store import write_atomically
 from guidegen.workspace.files import signature
-from guidegen.workspace.runs import RunFolder, clear_killed_runs, hold, run_folder, run_folders
+from guidegen.workspace.runs import RunFolder, clear_killed_runs, hold, lasting_cache, run_folder, run_folders
 
 _FILE_BYTES = 4_000_000
 _ALL_BYTES = 200_000_000
@@ -231,8 +232,22 @@ def space_used(work: Path) -> list[Use]:
     return sorted(uses, key=lambda use: -use.size)
 
 
+def cache_size(work: Path) -> int:
+    return _size(lasting_cache(work))
+
+
+def _remove(folder: Path) -> None:
+    """Tools such as Go leave folders that their owner may not write to."""
+    folder.chmod(stat.S_IRWXU)
+    for parent, names, _ in os.walk(folder):
+        for inner in (Path(parent, name) for name in names):
+            if not inner.is_symlink():
+                inner.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder)
+
+
 def free(work: Path, unused_for: float = 0) -> list[Use]:
-    """Remove the runs that nothing has used for that many seconds."""
+    """Remove the runs that nothing has used for that many seconds. With the last go the downloads."""
     if not run_folders(work):
         return []
     try:
@@ -243,7 +258,9 @@ def free(work: Path, unused_for: float = 0) -> list[Use]:
                 for entry in use.results:
                     for suffix in (".json", ".users", ".lock"):
                         entry.with_suffix(suffix).unlink(missing_ok=True)
-                shutil.rmtree(use.folder)
+                _remove(use.folder)
+            if not run_folders(work) and lasting_cache(work).is_dir():  # a result may link into it
+                _remove(lasting_cache(work))
             return old
     except BlockingIOError:
         raise BadInput(f"a run is using {work}; nothing was removed") from None

@@ -3,44 +3,78 @@
 import os
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.plan.model import Checkout
 from guidegen.recipe import limits
+from guidegen.workspace.runs import RunFolder, lasting_cache
 
-_NOT_SOURCE = ("__pycache__", "node_modules", ".guidegen")
-_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+# A `.git` below the top may be a worktree's or a submodule's, which names a place outside the copy.
+_NOT_SOURCE = ("__pycache__", "node_modules", ".guidegen", ".git")
+_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 def copy_checkout(checkout: Checkout, target: Path) -> None:
     """Of a git repository, what is tracked or not ignored, as it is on the disk now."""
     root = checkout.root
     in_git = (root / ".git").exists()
-    names, size = [], 0
-    for name in _known_to_git(root) if in_git else _walked(root):
-        path = root / name
-        if (path.is_file() or path.is_symlink()) and not path.is_relative_to(target.parent.parent):
-            names.append(name)
-            size += path.lstat().st_size
-        if len(names) > limits.CHECKOUT_FILES or size > limits.CHECKOUT_BYTES:
+    run = RunFolder(target.parent)
+    own = (run.path.parent, lasting_cache(run.work))
+    files, size = {}, 0
+    for name, source in _sources(root, _known_to_git(root) if in_git else _walked(root)):
+        if not any(map(source.is_relative_to, own)):
+            files[name] = source
+            size += source.lstat().st_size
+        if len(files) > limits.CHECKOUT_FILES or size > limits.CHECKOUT_BYTES:
             raise BadInput(
-                f"{root} is too large to copy for a run: the limit is {limits.CHECKOUT_FILES:,} files and "
-                f"{limits.CHECKOUT_BYTES:,} bytes. A guide can do without it: <!-- guidegen: start empty -->"
+                f"{root} is too large to copy for a run: at '{name}' it passes the limit of "
+                f"{limits.CHECKOUT_FILES:,} files and {limits.CHECKOUT_BYTES:,} bytes. "
+                "A guide can do without it: <!-- guidegen: start empty -->"
             )
     if in_git:  # tools read a version from the history; without the remote, no push can reach the real one
-        _git(target, "clone", "-q", "--shared", "--no-checkout", "--origin", "origin", str(root), ".")
+        apart = ("--no-hardlinks", "--dissociate")  # nor does it share an object with it
+        _git(target, "clone", "-q", *apart, "--no-checkout", "--origin", "origin", str(root), ".")
         _git(target, "remote", "remove", "origin")
         _git(target, "reset", "-q")
-    for name in names:
-        source, copy = root / name, target / name
+    for name, source in files.items():
+        copy = target / name
         copy.parent.mkdir(parents=True, exist_ok=True)
-        if source.is_symlink() and (linked := source.resolve()).is_relative_to(root):
-            copy.symlink_to(os.path.relpath(linked, source.parent))  # an absolute link would lead back
+        if source.is_symlink():  # an absolute link would lead back
+            copy.symlink_to(os.path.relpath(os.path.realpath(source), (root / name).parent))
+        elif source.is_dir():
+            copy.mkdir(exist_ok=True)
         else:
-            shutil.copy2(source, copy, follow_symlinks=False)
+            shutil.copy2(source, copy)
     (target / checkout.start).mkdir(parents=True, exist_ok=True)
+
+
+def _sources(root: Path, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
+    """Each name in the copy, and what to copy there. A link that leaves `root` gives way to what it leads to."""
+    for name in names:
+        path = root / name
+        if path.is_symlink():
+            yield from _behind_link(root, name, path, (root,))
+        elif (
+            path.is_file() and path.parent.resolve() == path.parent
+        ):  # git may still list what a link replaced
+            yield name, path
+
+
+def _behind_link(root: Path, name: str, link: Path, within: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
+    real = Path(os.path.realpath(link))
+    if real.is_relative_to(root):
+        yield name, link
+    elif real.is_file():
+        yield name, real
+    elif real.is_dir() and not any(folder.is_relative_to(real) for folder in within):  # or it would never end
+        yield name, real
+        for inner in _walked(real):
+            if (real / inner).is_symlink():
+                yield from _behind_link(root, f"{name}/{inner}", real / inner, (*within, real))
+            elif (real / inner).is_file():
+                yield f"{name}/{inner}", real / inner
 
 
 def _git(folder: Path, *arguments: str) -> bytes:
@@ -65,4 +99,5 @@ def _walked(root: Path) -> Iterator[str]:
     for folder, folders, files in os.walk(root):
         here = Path(folder)
         folders[:] = [f for f in folders if f not in _NOT_SOURCE and not (here / f / "pyvenv.cfg").exists()]
-        yield from (str((here / name).relative_to(root)) for name in files)
+        links = [name for name in folders if (here / name).is_symlink()]
+        yield from (str((here / name).relative_to(root)) for name in (*files, *links) if name != ".git")

@@ -51,7 +51,7 @@ def test_one_command_runs_a_bundle_on_a_host_with_python_alone(
     ran = subprocess.run(command, cwd=far, env=bare_environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
-    assert {path.name for path in far.iterdir()} == {"ship.bundle", "result", ".guidegen"}
+    assert {path.name for path in far.iterdir()} == {"ship.bundle", "result"}
 
     assert statuses(guidegen) == ["unverified", "unverified"]
     assert guidegen(f"bundle collect '{far}/ship.bundle' '{far}/result'").exit_code == 0
@@ -69,7 +69,7 @@ def test_one_command_runs_a_bundle_on_a_host_with_python_alone(
             time.sleep(0.02)
         process.terminate()
     assert process.returncode == 128 + signal.SIGTERM
-    assert {path.name for path in far.iterdir()} == {"ship.bundle", ".guidegen"}
+    assert {path.name for path in far.iterdir()} == {"ship.bundle"}
 
 
 def test_a_host_without_the_gpu_does_not_pass(light, guidegen):

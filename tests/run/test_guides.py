@@ -220,7 +220,7 @@ def test_installs_and_settings_go_to_a_scratch_environment(lab, verify, monkeypa
 
 def test_a_script_that_calls_python_gets_the_scratch_environment_too(lab, verify):
     lab.write("setup.sh", "python3 -c 'import sys; print(sys.prefix)'")
-    assert verify(fence("$ sh setup.sh\n.../.guidegen/runs/.../venv", "console"))["status"] == "passed"
+    assert verify(fence("$ sh setup.sh\n.../runs/.../venv", "console"))["status"] == "passed"
 
 
 def test_a_guide_uses_a_copy_of_its_repository(lab, verify):

@@ -103,7 +103,6 @@ def rendered(tmp_path_factory):
         CliRunner().invoke(main, ["verify", "card", "--rehearse"], catch_exceptions=False)
         add_a_run_on_a_gpu(root)
         assert CliRunner().invoke(main, ["render"], catch_exceptions=False).exit_code == 0
-    shutil.rmtree(root / ".guidegen")
     return root
 
 

@@ -90,13 +90,13 @@ def test_the_folders_above_an_output_are_no_side_effect(lab):
     assert [lab.verify()["statuses"] for _ in range(2)] == [["passed"], ["reused"]]
 
 
-@pytest.mark.parametrize("work", [".guidegen", "elsewhere"])
+@pytest.mark.parametrize("work", ["", "elsewhere"])
 def test_a_step_that_has_failed_is_run_until_it_passes(lab, work):
     lab.write("upstream", "a")
     lab.recipe({"run": 'cp "$LAB/upstream" model', "outputs": ["model"]})
     lab.verify()
     (lab.root / "upstream").unlink()
-    assert lab.verify("--fresh", "--work", work)["status"] == "failed"
+    assert lab.verify("--fresh", "--work", work or lab.work)["status"] == "failed"
     assert lab.verify()["statuses"] == ["failed"]
     lab.write("upstream", "a")
     assert lab.verify()["statuses"] == ["passed"]

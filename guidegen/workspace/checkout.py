@@ -51,7 +51,7 @@ def copy_checkout(checkout: Checkout, target: Path) -> None:
 
 
 def _sources(root: Path, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
-    """Each name in the copy, and what to copy there. A link that leaves `root` gives way to what it leads to."""
+    """Each name in the copy, and what to copy there. A link out of `root` is copied as its content."""
     for name in names:
         path = root / name
         if path.is_symlink():

@@ -1,4 +1,4 @@
-"""A run can't harm the user's files. Landlock leaves /tmp open, so these tests' "real" files lie elsewhere."""
+"""A run can't harm the user's files. Landlock leaves /tmp open, so the "real" files lie elsewhere."""
 
 import os
 import shutil
@@ -109,12 +109,14 @@ def test_the_caller_stays_free_to_write(lab, home):
 
 def test_the_cache_is_guidegen_s_own_and_lasts(lab, home):
     lab.write(home / ".cache/tool/model", "the user's")
-    lab.recipe('rm -rf "$XDG_CACHE_HOME/tool"; echo x >> "$XDG_CACHE_HOME/runs"; wc -l < ~/.cache/runs')
-    assert [lab.verify()["steps"][0]["excerpt"] for _ in range(2)] == ["1", "2"]
+    lab.recipe('cd "$XDG_CACHE_HOME"; rm -rf tool; echo >> runs; wc -l < ~/.cache/runs >> "$LAB/seen"')
+    lab.verify()
+    lab.verify()
     assert (home / ".cache/tool/model").exists()
     assert lab.work.is_relative_to(home / ".cache")
     assert "downloads" in lab.cli("cache", "--clear").stdout
-    assert lab.verify()["steps"][0]["excerpt"] == "1"
+    lab.verify()
+    assert (lab.root / "seen").read_text().split() == ["1", "2", "1"]
 
 
 def test_no_variable_of_the_caller_leads_to_a_real_file(lab, monkeypatch):
@@ -143,7 +145,7 @@ def test_settings_are_copied_and_logins_are_not(lab, home):
         f"[http]\nextraHeader = Authorization: Bearer {login}\n[credential]\nhelper = store\n",
         "more": '[user]\nname = "A \\"B\\""\n',
         ".npmrc": f"registry=https://npm.test/\n//npm.test/:_authToken={login}\ncache=~/.npm\n",
-        ".config/pip/pip.conf": f"[global]\nindex-url = https://me:{login}@pip.test/\nfind-links = ~/wheels\n",
+        ".config/pip/pip.conf": f"[global]\nindex-url = https://me:{login}@pip.test/\nfind-links=~/wheels\n",
         ".netrc": login,
         ".git-credentials": login,
         ".cache/huggingface/token": login,

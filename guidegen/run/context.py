@@ -41,7 +41,7 @@ class Context:
 
             copy_checkout(plan.checkout, self.run.plan)
 
-        self.folder = Folder(self.run.plan)
+        self.folder = Folder(self.run.plan.resolve())
         scratch = None if settings.unconfined else self.environment.confinement.variables
         self.keys = Keys(plan, part, host, self.environment.wheel_source, self.environment.variables, scratch)
         self.results = Results(settings.work, self.run, rehearsal=bool(plan.rehearses))

@@ -24,6 +24,8 @@ _SETTINGS = {
 }
 # Programs on PATH that are only a front for what these folders hold.
 _TOOLCHAINS = {"RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
+# After any `pip install`, pyenv rewrites its own shims, and fails the command if it can't.
+_PYENV_HOOK = "pyenv-rehash() { :; }; export -f pyenv-rehash\n"
 
 _LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/\s\"']*@")
 _KEY = re.compile(r"""\s*["']?(?://\S*:)?([\w.-]+)["']?\s*[=: ]""")
@@ -62,6 +64,9 @@ def make_home(
     for variable, name in _TOOLCHAINS.items():
         if variable not in caller and os.path.isdir(real / name):  # noqa: PTH112 - never raises
             variables[variable] = str(real / name)
+    if "pyenv" in caller.get("PATH", ""):
+        _write(home, ".config/pyenv.d/exec/no-rehash.bash", _PYENV_HOOK)
+        variables["PYENV_HOOK_PATH"] = f"{home}/.config/pyenv.d:{caller.get('PYENV_HOOK_PATH', '')}"
     return variables
 
 

@@ -135,4 +135,4 @@ def test_another_home_counts_only_for_a_step_that_names_it(lab, monkeypatch, tex
     lab.recipe({"run": f'echo "{text}" > model', "outputs": ["model"]})
     for home, expected in (("one", "passed"), ("two", status)):
         monkeypatch.setenv("HOME", str(lab.root / home))
-        assert lab.verify()["statuses"] == [expected]
+        assert lab.verify("--unconfined")["statuses"] == [expected]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -151,6 +152,24 @@ class WheelSource(Stored):
     """The digest of the folder given with `--wheels`."""
 
 
+class UsedInput(Stored):
+    digest: str
+    """Of its contents."""
+    stamp: str
+    """Of its sizes and times. While that is the same, its gigabytes need not be read again."""
+
+
+class Used(Stored):
+    """What a run read that is no part of the fingerprint. The record lapses when any of it changes."""
+
+    files: dict[str, str] = {}
+    """A digest for each file of the repository, or a whole `folder/`; nothing if only its name was seen."""
+    listed: tuple[str, ...] = ()
+    """The repository's folders in which a new file would have been seen."""
+    inputs: dict[str, UsedInput] = {}
+    """The `inputs` outside the work folder, by a name such as `$MODEL_DIR`."""
+
+
 class Record(Stored):
     format: Format
     kind: Literal["run"] = "run"
@@ -184,6 +203,18 @@ class Record(Stored):
     """The ids of records that were there before this one, though they are dated after it."""
     failed_prefix: str = ""
     """If a step failed: the hash of the plan up to and with that step."""
+    step_digests: tuple[str, ...] = ()
+    """Each step's own hash, by which a stale plan names the step that changed."""
+    used: Used = Used()
+
+    @property
+    def as_of(self) -> datetime:
+        """A run is as old as its oldest download or install: upstream may have changed ever since.
+
+        A step that names no stage may be either. Only a build depends on nothing but what is already here.
+        """
+        fetched = [step.made_at for step in self.steps if step.stage in ("install", "download", "run")]
+        return min([self.finished, *filter(None, fetched)])
 
 
 class Rehearsal(Record):

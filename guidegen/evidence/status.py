@@ -26,6 +26,7 @@ from guidegen.evidence.outcome import (
     reach_of,
 )
 from guidegen.evidence.record import Borrowed, Record, Rehearsal, RunStatus, StepResult
+from guidegen.evidence.staleness import what_changed
 from guidegen.evidence.store import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
@@ -154,6 +155,7 @@ class Result:
             "fingerprint": self.plan.fingerprint,
             "record": self.record.id if self.record else None,
             "finished": current.finished.isoformat() if current else None,
+            "as_of": current.as_of.isoformat() if current else None,
             "hosts": [host.summary for host in current.hosts] if current else [],
             "steps": [
                 {
@@ -235,7 +237,7 @@ def _stale_or_unverified(plan: Plan, entries: Sequence[Entry], damaged: list[Fau
             continue
         record = entry.load(damaged)
         if isinstance(record, Record):
-            return Result(plan, "stale", "the commands, scripts or pins have changed since", record)
+            return Result(plan, "stale", what_changed(plan, record), record)
     return Result(plan, "unverified")
 
 

@@ -18,6 +18,7 @@ from typing_extensions import TypedDict
 from guidegen.errors import Fault, Place
 from guidegen.evidence.audits import Audit
 from guidegen.evidence.record import Record, Rehearsal, RunStatus, StepStatus
+from guidegen.host.model import minor_version
 from guidegen.recipe.fields import Format
 
 Kind = Literal["run", "rehearsal", "audit"]
@@ -39,6 +40,7 @@ class _Host(TypedDict):
     architecture: str
     gpus: NotRequired[list[_Gpu]]
     mock: NotRequired[str]
+    python: NotRequired[str]
 
 
 class _Source(TypedDict):
@@ -185,7 +187,7 @@ def _signature(head: _RunHead) -> str:
     words = [head["status"], *[finding["kind"] for finding in head.get("findings", [])[:1]]]
     for host in head["hosts"]:
         words += ["on", host["architecture"], *[gpu["architecture"] for gpu in host.get("gpus", ())]]
-        words.append(host.get("mock", ""))
+        words += [host.get("mock", ""), minor_version(host.get("python", ""))]
     return " ".join(words + [step["status"] for step in head["steps"]])
 
 

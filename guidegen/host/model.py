@@ -44,6 +44,7 @@ class Host(BaseModel):
     """Free bytes in the work folder."""
     system: str = ""
     python: str = ""
+    """The version of the `python3` that the steps get."""
     gpus: tuple[Gpu, ...] = ()
     """Only those that this process can see and open."""
     problems: tuple[str, ...] = ()
@@ -55,8 +56,9 @@ class Host(BaseModel):
     def kind(self) -> tuple[str, ...]:
         """Hosts of one kind are expected to give the same result."""
         if self.mock:
-            return self.architecture, "mock"
-        return (self.architecture, *sorted({gpu.architecture for gpu in self.gpus}), str(len(self.gpus)))
+            return self.architecture, minor_version(self.python), "mock"
+        gpus = sorted({gpu.architecture for gpu in self.gpus})
+        return self.architecture, minor_version(self.python), *gpus, str(len(self.gpus))
 
     @property
     def summary(self) -> str:
@@ -66,6 +68,10 @@ class Host(BaseModel):
             return f"{self.processor}, {self.cores} cores, no GPU"
         names = [gpu.summary for gpu in self.gpus]
         return ", ".join(f"{names.count(name)} x {name}" for name in dict.fromkeys(names))
+
+
+def minor_version(python: str) -> str:
+    return ".".join(python.split(".")[:2])
 
 
 def runs_on(wanted: str, architecture: str) -> bool:

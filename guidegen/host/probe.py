@@ -5,7 +5,10 @@ import errno
 import math
 import os
 import platform
+import re
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,10 +64,42 @@ def probe(work: Path, *, root: Path = Path("/"), environment: Mapping[str, str] 
         memory=min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *memory_limits(root)]),
         disk=shutil.disk_usage(existing).free,
         system=_system(),
-        python=platform.python_version(),
+        python=_steps_python(environment),
         gpus=gpus,
         problems=problems,
     )
+
+
+def without_own_environment(caller: Mapping[str, str]) -> dict[str, str]:
+    """The caller's variables, less guidegen's own virtual environment, which a reader does not have."""
+    environment = dict(caller)
+    if sys.prefix != sys.base_prefix:
+        own = Path(sys.prefix).resolve()
+        folders = environment.get("PATH", os.defpath).split(os.pathsep)
+        environment["PATH"] = os.pathsep.join(f for f in folders if Path(f).resolve() != own / "bin")
+        if Path(environment.get("VIRTUAL_ENV", "/")).resolve() == own:
+            del environment["VIRTUAL_ENV"]
+            environment.pop("VIRTUAL_ENV_PROMPT", None)
+    return environment
+
+
+def _steps_python(caller: Mapping[str, str]) -> str:
+    """The version of the `python3` that a step finds, if there is one."""
+    environment = without_own_environment(caller)
+    program = shutil.which("python3", path=environment.get("PATH", os.defpath))
+    if not program:
+        return ""
+    if Path(program).samefile(sys.executable):
+        return platform.python_version()
+    try:
+        # Not in the project, whose `.python-version` a step does not see.
+        said = subprocess.run(
+            [program, "--version"], env=environment, cwd="/", capture_output=True, timeout=30, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    version = re.match(rb"Python (\S+)", said.stdout)
+    return version[1].decode() if version else ""
 
 
 def _system() -> str:

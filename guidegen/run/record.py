@@ -11,6 +11,7 @@ from guidegen import __version__
 from guidegen.evidence.outcome import judged
 from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, Unmet, WheelSource
 from guidegen.evidence.scrub import Scrubber
+from guidegen.evidence.staleness import step_digests
 from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep, new_id
 from guidegen.findings.model import Finding
@@ -160,6 +161,7 @@ def make_record(
         findings=findings,
         log=str(Path(*outcomes[-1].log.parts[-3:])),
         borrowed=tuple(dict.fromkeys(thing for part in parts for thing in part.borrowed)),
+        step_digests=step_digests(plan),
         **judged(plan, steps, findings, hosts),
         **rehearsal,
     )

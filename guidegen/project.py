@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ from guidegen.errors import BadInput, near_miss
 
 YAML_SUFFIXES = (".yaml", ".yml")
 GUIDE_SUFFIXES = (".md", ".markdown", ".mdx")
+_OTHER_FORMATS = {
+    ".rst": ("reStructuredText", "pandoc -f rst -t gfm {} -o {}"),
+    ".ipynb": ("a Jupyter notebook", "jupyter nbconvert --to markdown {}"),
+}
 
 
 def shipped_recipes() -> Path:
@@ -27,6 +32,12 @@ def yaml_file(stem: Path) -> Path | None:
 
 def is_guide(path: Path) -> bool:
     return path.suffix.lower() in GUIDE_SUFFIXES
+
+
+def refuse_other_formats(path: Path) -> None:
+    if known := _OTHER_FORMATS.get(path.suffix.lower()):
+        command = known[1].format(shlex.quote(str(path)), shlex.quote(str(path.with_suffix(".md"))))
+        raise BadInput(f"{path} is {known[0]}, and guidegen reads Markdown. Convert it first: {command}")
 
 
 def recipe_name(path: Path) -> str:
@@ -143,6 +154,7 @@ class Project:
     def recipe_path(self, name_or_path: str) -> Path:
         """The file that a RECIPE argument means."""
         path = Path(name_or_path)
+        refuse_other_formats(path)
         if is_guide(path):
             if found := next(
                 (p for p in (path, repository_of(Path.cwd() / "-") / path) if p.is_file()), None

@@ -15,7 +15,7 @@ from guidegen.lint.recipe import review
 from guidegen.lint.syntax import syntax_faults
 from guidegen.plan.catalog import Catalog, Narrowing, load_catalog
 from guidegen.plan.script import script
-from guidegen.project import YAML_SUFFIXES, Project, is_guide, recipes_in
+from guidegen.project import YAML_SUFFIXES, Project, is_guide, recipes_in, refuse_other_formats
 
 
 @click.command("init")
@@ -57,6 +57,7 @@ def import_command(guide: str) -> None:
     """Print a Markdown guide as a recipe, with its prose. The guide is not changed."""
     from guidegen.recipe.markdown.export import as_recipe
 
+    refuse_other_formats(Path(guide))
     if not is_guide(Path(guide)):
         raise BadInput(f"{guide}: not a Markdown file")
     [loaded] = load_catalog(Project.find(), [guide]).recipes.values()

@@ -15,6 +15,7 @@ from guidegen.errors import Doubt, Place
 from guidegen.plan import frozen
 from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
+from guidegen.recipe.reading import NO_READING, Reading
 from guidegen.recipe.schema import Card, KnownFailure, Value
 from guidegen.recipe.step import Kind as Kind
 from guidegen.recipe.step import OnMock
@@ -112,6 +113,9 @@ class Step:
     in_guide: bool = False
     """It is a block of a Markdown guide, and `place` is its opening fence."""
     doubts: tuple[Doubt, ...] = ()
+    reading: Reading = NO_READING
+    varies: tuple[str, ...] = ()
+    """Patterns for text in its shown answers that may differ."""
 
     def __post_init__(self) -> None:
         if self.kind == "run":  # a bundle of format 1 need not say
@@ -152,6 +156,8 @@ class Step:
         if self.needs and self.needs.gpu_count:
             checks["gpus"] = [self.needs.gpu, self.needs.gpu_count]
         added = {"prints": self.prints, "unverified": self.unverified, "always": self.always}
+        if self.varies:
+            checks["varies"] = list(self.varies)
         if self.ready and not self.serve:
             checks["ready"] = self.ready.model_dump(exclude_defaults=True)
         return checks | {key: value for key, value in added.items() if value}
@@ -282,6 +288,11 @@ class Plan:
         for needs in each:
             total |= needs
         return total
+
+    @property
+    def setup(self) -> tuple[str, ...]:
+        """The marks that run something first which the readers of a guide don't see."""
+        return tuple(dict.fromkeys(step.reading.setup for step in self.steps if step.reading.setup))
 
     @property
     def stand_in(self) -> bool:

@@ -106,6 +106,8 @@ def _plan(
         unplaced=unplaced,
         detects_servers=recipe.servers == "detected",
         scratch=recipe.scratch,
+        writes=recipe.writes,
+        allow_sudo="sudo" in recipe.allow,
         checkout=(checkout := _checkout(loaded)),
         opening=opening(steps, recipe, checkout),
     )

@@ -14,6 +14,7 @@ from guidegen.project import is_guide
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.load import LoadedStep, Origin
+from guidegen.recipe.reading import reading_of
 
 RUN_TIMEOUT = 30 * 60
 READY_TIMEOUT = 5 * 60
@@ -87,13 +88,16 @@ def resolve_step(
         lock = str(path)
     for name, measure in step.measure.items():
         _check_texts(measure.matches, origin.at("measure", name, "matches"), "matches")
+    _check_texts(list(step.varies), origin.at("varies"), "matches")
+    place = origin.document.place(*origin.keys)
+    reading = loaded.reading or reading_of(step, place)
     resolved = Step(
         id=step.id,
         stage=step.stage,
         title=scope.fill(step.title, origin, "title"),
         text=scope.fill(step.text, origin, "text"),
         commands=source if kind == "run" else "",
-        place=origin.document.place(*origin.keys),
+        place=place,
         timeout=timeout,
         serve=source if kind == "serve" else None,
         ready=ready,
@@ -124,6 +128,9 @@ def resolve_step(
         optional=step.optional,
         retries=step.retries,
         in_guide=is_guide(origin.document.path),
+        doubts=(reading.doubt,) if reading.doubt else (),
+        reading=reading,
+        varies=step.varies,
     )
     if step.file is not None:
         _inside(resolved.path, origin.at("file"))
@@ -174,7 +181,12 @@ def _check_texts(value: Any, origin: Origin, key: str = "") -> None:
     elif isinstance(value, list):
         for index, item in enumerate(value):
             _check_texts(item, origin.at(index), key)
-    elif value == "" and key not in ("equals", "path"):
+    else:
+        _check_text(value, origin, key)
+
+
+def _check_text(value: Any, origin: Origin, key: str) -> None:
+    if value == "" and key not in ("equals", "path"):
         raise BadInput(origin.fault(f"'{key}' is empty, so it checks nothing"))
     elif key == "file":
         _inside(value, origin)

@@ -10,6 +10,7 @@ from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.project import is_guide, recipe_name, repository_of, yaml_file
 from guidegen.recipe import limits
 from guidegen.recipe.document import Document, KeyPath, Model, load_document
+from guidegen.recipe.reading import Reading
 from guidegen.recipe.schema import (
     Conditional,
     Entry,
@@ -44,6 +45,8 @@ class LoadedStep:
     origin: Origin
     conditions: tuple[tuple[Conditional, Origin], ...]
     """Its own, and those of each `use` that brought it in."""
+    reading: Reading | None = None
+    """If it is a block of a guide."""
 
 
 @dataclass(frozen=True)

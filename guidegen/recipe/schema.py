@@ -134,6 +134,8 @@ class Recipe(Strict):
     """Give the shell a home folder and a Python environment of its own, so that installs change nothing."""
     allow: Many[str] = ()
     """With `scratch`, programs such as `sudo`, `docker` and `apt` refuse to run unless listed here."""
+    writes: Many[str] = ()
+    """Paths outside the work folder that the steps may write to."""
     checkout: str | None = None
     """Start in a copy of the repository that holds this file, in this folder of it: `.` is its top."""
     secrets: Many[Variable] = ()

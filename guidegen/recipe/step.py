@@ -22,6 +22,7 @@ _ONLY_ON = {
     "on_mock": ("run", "serve", "python", "session"),
     "prints": ("run", "python"),
     "sample": ("run", "python"),
+    "varies": ("run", "python", "session"),
     "language": ("file", "show"),
     "reason": ("show",),
     "unverified": ("show",),
@@ -68,6 +69,21 @@ class OnMock(Strict):
         return self
 
 
+class Questions(Strict):
+    """What `guidegen import` could not tell. A question makes the plan `partial`; delete it to settle it."""
+
+    doubt: Scalar = ""
+    """Always asked."""
+    if_fails: Scalar = ""
+    """Asked if the step's commands fail."""
+    if_differs: Scalar = ""
+    """Asked if they print something else than is shown."""
+    if_later_fails: Scalar = ""
+    """Asked if a later step fails."""
+    if_missing: Scalar = ""
+    """Asked if the step lacks a program or a module."""
+
+
 class Step(Conditional):
     """One block: `run`, `serve`, `stop`, `python`, `session`, `file` or `show`; or else `text` alone."""
 
@@ -107,6 +123,8 @@ class Step(Conditional):
     """Output that is shown to the reader. Each line must appear, in this order; `...` stands for any text."""
     sample: Scalar = ""
     """Output that is shown as an example. A difference is noted, and is no failure."""
+    varies: Many[str] = ()
+    """Python regular expressions for text in `prints` or a `session` that may differ from run to run."""
     caption: Scalar = ""
     """Markdown between the block and its `prints` or `sample`."""
     may_fail: bool = False
@@ -140,6 +158,10 @@ class Step(Conditional):
     `constraints.txt` before the step runs, and a candidate's versions replace its lines."""
     measure: dict[Variable, Measure] = Field(default_factory=dict)
     """Figures to read from the step's output, by name."""
+    questions: Questions | None = None
+    """Guesses that were made in reading a Markdown guide."""
+    setup: Scalar = ""
+    """The mark, such as `after install.md`, by which `guidegen import` brought in this step."""
     rehearse: Rehearse | None = None
     """What `verify --rehearse` replaces. It is no part of the fingerprint."""
     on_mock: OnMock | None = None

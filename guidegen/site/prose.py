@@ -16,7 +16,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from markupsafe import Markup
 
 from guidegen import markup
-from guidegen.recipe.markdown.blocks import containers
+from guidegen.recipe.markdown.dialects import containers
 
 _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).use(containers)
 _ALERTS = {"NOTE": "note", "TIP": "tip", "IMPORTANT": "info", "WARNING": "warning", "CAUTION": "danger"}

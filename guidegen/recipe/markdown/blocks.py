@@ -2,75 +2,54 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
+from guidegen.bash.patterns import pattern
 from guidegen.errors import BadInput, Fault, Place
 from guidegen.recipe import limits
-from guidegen.recipe.markdown.text import INCLUDE, Text, read_text
+from guidegen.recipe.markdown.dialects import TAG, is_whole, tokens_of
+from guidegen.recipe.markdown.text import Text, decoded, find_included, is_include, read_text
 
-_HEADER = re.compile(r"""(!!!|\?\?\?\+?) *(\w.*)|(===[!+]{0,2}) +(".*")""")
-_BODY_INDENT = 4
-
-
-def containers(parser: MarkdownIt) -> None:
-    """Gives `admonition_open` and `tab_open` tokens, with the sign in `markup` and the rest in `info`."""
-    parser.block.ruler.before("fence", "container", _container, {"alt": ["paragraph", "reference", "list"]})
-
-
-def _container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    header = _HEADER.fullmatch(
-        state.src[state.bMarks[start] + state.tShift[start] : state.eMarks[start]].rstrip()
-    )
-    if not header or state.is_code_block(start):
-        return False
-    if silent:
-        return True
-    indent, after = state.sCount[start] + _BODY_INDENT, start + 1
-    for line in range(start + 1, end):
-        if not state.isEmpty(line):
-            if state.sCount[line] < indent:
-                break
-            after = line + 1
-    name = "admonition" if header[1] else "tab"
-    opening = state.push(f"{name}_open", "div", 1)
-    opening.markup, opening.info, opening.map = header[1] or header[3], header[2] or header[4], [start, after]
-    outer = state.blkIndent, state.lineMax, state.parentType
-    state.blkIndent, state.lineMax, state.parentType = indent, after, name
-    state.md.block.tokenize(state, start + 1, after)
-    state.blkIndent, state.lineMax, state.parentType = outer
-    state.push(f"{name}_close", "div", -1)
-    state.line = after
-    return True
-
-
-MARK = re.compile(
-    r"<!--\s*(?i:guidegen)\b(?![\w.-]):?\s*(.*?)\s*-->|\{/\*\s*guidegen:\s*(.*?)\s*\*/\}", re.DOTALL
+MARK = pattern(
+    r"<!--\s*(?i:guidegen)\b(?![\w.-]):?\s*(.*?)\s*-->|\{/\*\s*guidegen:\s*(.*?)\s*\*/\}"
+    r"|^% *guidegen: *(.*)",
+    re.DOTALL,
 )
-_CODE_SPAN = re.compile(r"(?<!`)(`+)[^`].{0,500}?(?<!`)\1(?!`)")
-_TAG = re.compile(r"</?(?:details|Tabs?|TabItem)\b|:::")
-_TAB_TAG = re.compile(r"""<Tab(?:Item)?\b.*?\b(?:label|title|value)=["']([^"']*)""")
-_ASIDE_TAG = re.compile(r"<details\b|:::+ *\{?(?:note|tip|info|warning|caution|danger|important)")
-_ICON = re.compile(r":[a-z][\w-]*:")
+# The comments of pytest-codeblocks and Sybil, and the marks that say the same.
+_BORROWED = {
+    r"pytest\.mark\.skip(?!if)\b.*|pytest-codeblocks:skip|skip: *next(?! +if).*": "skip",
+    r"pytest\.mark\.xfail\b.*": "may-fail",
+    r"pytest-codeblocks:expected-(?:output|exception).*": "output",
+    r"pytest-codeblocks:skipfile|skip: *start(?! +if).*": "skip-rest",
+    r"skip: *end": "end-skip",
+}
+_INVISIBLE = pattern(r"<!--+\s*invisible-code-block: *(\w+) *\n(.*?\n)\s*-+->", re.DOTALL)
+# A line that stands for a block of code: FastAPI's notation, and VitePress's.
+_CODE_INCLUDE = pattern(r"\s*(?:\{\* +(\S+).*\*\}|<<< +@?([^\s{#]+))")
+_NAMES_ITS_FILE = pattern(r"""\{literalinclude\} +(\S+)|\bfile=["']?(?:<rootDir>)?([^\s"'#]+)""")
+_OPTIONS = pattern(r"(?:(?::[\w-]+:.*\n)+|---\n(?:.*\n)*?---\n)\n?")
+_CODE_SPAN = pattern(r"(?<!`)(`+)[^`].{0,500}?(?<!`)\1(?!`)")
+_TAB = pattern(r"""<Tab(?:Item)?\b.*?\b(?:label|title|value)=["']([^"']*)|///+ *tab *\| *(.*)""")
+_ASIDE = pattern(
+    r"\W*(details|note|tip|hint|info|callout|accordion|dropdown|toggle|admonition|seealso|important|attention"
+    r"|warning|caution|danger|error)\b",
+    re.IGNORECASE,
+)
+_ICON = pattern(r":[a-z][\w-]*:")
+_MARKUP = pattern(r"</?(?:summary|div|p|b|i|em|strong|sub|sup|small|br)\b[^>]*>")
 
 
-@dataclass(frozen=True)
-class Mark:
-    text: str
-    place: Place
+@dataclass(frozen=True, eq=False)
+class Aside:
+    """A note, a quote or a fold."""
 
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
-    level: int
-    place: Place
-    lines: range
+    kind: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,60 +60,76 @@ class Tab:
 
 
 @dataclass(frozen=True)
+class Mark:
+    text: str
+    place: Place
+    asides: tuple[Aside, ...] = ()
+    optional: bool = False
+    """It is another tool's, or is for many guides, so it is no fault if it applies to nothing."""
+    everywhere: bool = False
+    """It is said of a whole guide, and stands before no one block."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int
+    place: Place
+    lines: range
+
+
+class Row(NamedTuple):
+    """Where a line of a block stands in its file."""
+
+    place: Place
+    margin: str
+
+
+@dataclass(frozen=True)
 class Block:
-    """A fence, a block of indented code, or an include that was not found."""
+    """A fence, a block of indented code, or an include."""
 
     info: str
     text: str
     place: Place
     lines: range
-    lead: str
-    """The last paragraph between the block or heading before and this one."""
+    rows: tuple[Row, ...] = ()
+    """One for each line of `text`, and one more for the line after it."""
+    form: str = ""
+    """How a mark is written on the line before it, with `{}` for its words. Empty if none can stand there."""
+    prose: tuple[str, ...] = ()
+    """The paragraphs between the block or heading before and this one."""
+    heading: Heading | None = None
     tabs: tuple[Tab, ...] = ()
-    aside: bool = False
-    """It is in a note, a quote or a fold."""
+    asides: tuple[Aside, ...] = ()
+
+    @cached_property
+    def text_lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @property
+    def lead(self) -> str:
+        """The end of the paragraph before it."""
+        return self.prose[-1][-300:] if self.prose else ""
 
 
 Item = Mark | Heading | Block
 
 
-def _html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A comment, or the one line of a tag. CommonMark's own rule would swallow a fence that follows a tag."""
-
-    def line(number: int) -> str:
-        return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
-
-    first, last = line(start), start
-    if state.is_code_block(start) or not (first.startswith("<!--") or _TAG.match(first)):
-        return False
-    if not silent:
-        while first.startswith("<!--") and "-->" not in line(last) and last + 1 < end:
-            last += 1
-        token = state.push("html_block", "", 0)
-        token.content, token.map = "\n".join(map(line, range(start, last + 1))), [start, last + 1]
-        state.line = last + 1
-    return True
-
-
-def _tokens(text: Text) -> list[Token]:
-    parser = MarkdownIt("commonmark", {"maxNesting": 2 * limits.NESTING}).use(containers)
-    parser.disable(["inline", "text_join", "reference"])
-    parser.block.ruler.at("html_block", _html, {"alt": ["paragraph", "blockquote"]})
-    return parser.parse("\n".join(text.lines) + "\n")
-
-
 def read_guide(path: Path) -> tuple[Text, list[Item]]:
     text = read_text(path)
-    return text, list(_Walk(text).items(_tokens(text)))
+    tokens = tokens_of("\n".join(text.lines) + "\n", mdx=path.suffix.lower() == ".mdx")
+    return text, list(_Walk(text).items(tokens))
 
 
 class _Walk:
     def __init__(self, text: Text) -> None:
         self._text = text
-        self._inside: list[Tab | bool] = []
-        """What is open: a tab, or whether it is an aside."""
+        self._inside: list[tuple[str, Tab | Aside | None]] = []
+        """What is open, each with the sign that closes it."""
         self._closed: Tab | None = None
-        self._lead = ""
+        self._prose: list[str] = []
+        self._heading: Heading | None = None
 
     def items(self, tokens: list[Token]) -> Iterator[Item]:
         for index, token in enumerate(tokens):
@@ -142,78 +137,153 @@ class _Walk:
             if token.level > limits.NESTING:  # markdown-it would drop what is deeper still
                 raise self._fault(f"nested deeper than the limit of {limits.NESTING} levels", lines)
             closed, self._closed = self._closed, None
-            if token.type in ("fence", "code_block"):
-                yield self._block(token, lines)
+            if token.type == "fence":
+                yield self._fence(token, lines)
+            elif token.type == "code_block":
+                yield self._indented(token.content, lines)
             elif token.type == "inline":
-                yield from self._prose(token.content, tokens[index - 1], lines)
+                yield from self._paragraph(token.content, tokens[index - 1], lines)
             elif token.type == "html_block":
                 self._closed = closed
                 yield from self._html(token.content, lines)
-            elif token.type == "tab_open":
-                self._open_tab(token.info[1:-1], None if "!" in token.markup else closed)
-            elif token.type in ("admonition_open", "blockquote_open"):
-                self._inside.append(True)
-            elif token.type in ("admonition_close", "blockquote_close", "tab_close"):
-                self._close()
+            else:
+                self._container(token, closed)
+
+    def _container(self, token: Token, closed: Tab | None) -> None:
+        if token.type == "tab_open":
+            self._open_tab("token", token.info[1:-1], None if "!" in token.markup else closed)
+        elif token.type in ("admonition_open", "blockquote_open"):
+            kind = _ASIDE.match(token.info)
+            is_layout = token.info.startswith("{") and not kind
+            self._inside.append(("token", None if is_layout else Aside(kind[1].lower() if kind else "note")))
+            self._prose += re.findall(r'"(.+)"', token.info)
+        elif token.type in ("admonition_close", "blockquote_close", "tab_close"):
+            self._close("token")
 
     def _fault(self, message: str, lines: range) -> BadInput:
         return BadInput(Fault(message, self._text.places[lines.start]))
 
-    def _block(self, token: Token, lines: range) -> Block:
-        if token.type == "fence" and token.content.count("\n") == len(lines) - 1:
+    def _fence(self, token: Token, lines: range) -> Block:
+        info, content, first = token.info.strip(), token.content, lines.start + 1
+        if content.count("\n") == len(lines) - 1:
             raise self._fault("this fence is never closed, so the text after it is shown as code", lines)
-        return self._placed(token.info.strip(), token.content, lines)
+        if info.startswith("{") and (options := _OPTIONS.match(content)):
+            info += "".join(f' title="{title}"' for title in re.findall(r"caption: *`?([^`\n]+)", options[0]))
+            content, first = content[options.end() :], first + options[0].count("\n")
+        opening = self._own(lines.start).partition(token.markup)[0]
+        block = self._block(info, content, lines, first, opening, re.sub(r"[^\s>]", " ", opening))
+        if info.startswith("{include}") and not self._is_only_prose(info.removeprefix("{include}").strip()):
+            return self._not_found(block, info)
+        named = None if content.strip() else _NAMES_ITS_FILE.search(info)
+        return self._included(block, named[1] or named[2]) if named else block
 
-    def _placed(self, info: str, text: str, lines: range) -> Block:
-        lead, self._lead = self._lead, ""
-        tabs = tuple(tab for tab in self._inside if isinstance(tab, Tab))
-        return Block(info, text, self._text.places[lines.start], lines, lead, tabs, True in self._inside)
+    def _indented(self, content: str, lines: range) -> Block:
+        margin = self._own(lines.start).removesuffix(content.partition("\n")[0])
+        return self._block("", content, lines, lines.start, re.sub(r"( {1,4}|\t)$", "", margin), margin)
 
-    def _prose(self, content: str, opening: Token, lines: range) -> Iterator[Item]:
+    def _own(self, line: int) -> str:
+        return self._text.lines[line][self._text.indents[line] :]
+
+    def _block(self, info: str, text: str, lines: range, first: int, opening: str, margin: str) -> Block:
+        """`text` starts at the line `first`, behind `margin`. `opening` is the margin for a mark."""
+        places, count = self._text.places, text.count("\n")
+        place = places[lines.start]
+        rows = [Row(at, margin if at.file == place.file else "") for at in places[first : first + count + 1]]
+        if len(rows) == count:  # the file ends with it
+            rows.append(Row(Place(place.file, places[-1].line + 1), margin))
+        comment = "{/* guidegen: {} */}" if place.file.lower().endswith(".mdx") else "<!-- guidegen: {} -->"
+        form = "" if opening.strip("> \t") else opening + comment
+        prose, self._prose = tuple(self._prose), []
+        tabs = tuple(tab for _, tab in self._inside if isinstance(tab, Tab))
+        return Block(info, text, place, lines, tuple(rows), form, prose, self._heading, tabs, self._asides)
+
+    def _is_only_prose(self, name: str) -> bool:
+        path = find_included(name, self._text.path)
+        return bool(path and not re.search(r"```|~~~|\n\n {4}", decoded(path)))
+
+    @staticmethod
+    def _not_found(block: Block, name: str) -> Block:
+        return replace(block, info="", text=f'--8<-- "{name}"\n', rows=block.rows[:1] * 2)
+
+    def _included(self, block: Block, name: str) -> Block:
+        if not (path := find_included(name, self._text.path)):
+            return self._not_found(block, name)
+        text = decoded(path).removesuffix("\n") + "\n"
+        rows = tuple(Row(Place(str(path), number + 1), "") for number in range(text.count("\n") + 1))
+        return replace(block, info=path.suffix[1:], text=text, rows=rows)
+
+    @property
+    def _asides(self) -> tuple[Aside, ...]:
+        return tuple(aside for _, aside in self._inside if isinstance(aside, Aside))
+
+    def _paragraph(self, content: str, opening: Token, lines: range) -> Iterator[Item]:
         if opening.type == "heading_open" and opening.map:
-            self._lead = ""
-            yield Heading(
-                MARK.sub("", content).strip(),
-                int(opening.tag[1]),
-                self._text.places[lines.start],
-                range(*opening.map),
-            )
-        elif words := " ".join(MARK.sub("", content).split()):
-            self._lead = words
+            words, place = MARK.sub("", content).strip(), self._text.places[lines.start]
+            self._prose, self._heading = [], Heading(words, int(opening.tag[1]), place, range(*opening.map))
+            yield self._heading
+        elif not _CODE_INCLUDE.match(content):
+            self._say(content)
         for number, line in zip(lines, content.split("\n"), strict=False):
-            if INCLUDE.match(line):
-                yield self._placed("", line, range(number, number + 1))
+            here, code = range(number, number + 1), _CODE_INCLUDE.match(line)
+            if code or is_include(line):
+                margin = self._own(number).partition(line.strip())[0]
+                block = self._block("", line + "\n", here, number, margin, margin)
+                yield self._included(block, code[1] or code[2]) if code else block
             elif "guidegen" in line.lower():
-                yield from self._marks(_CODE_SPAN.sub("", line), range(number, number + 1))
+                yield from self._marks(_CODE_SPAN.sub("", line), here)
+
+    def _say(self, content: str) -> None:
+        if words := " ".join(_MARKUP.sub("", MARK.sub("", content)).split()):
+            self._prose.append(re.sub(r"</?code>", "`", words))
 
     def _marks(self, content: str, lines: range) -> Iterator[Mark]:
         for found in MARK.finditer(content):
             if "\n" in found[0]:
                 raise self._fault("a mark is a comment of one line", lines)
-            yield Mark(found[1] or found[2] or "", self._text.places[lines.start])
+            yield Mark(found[1] or found[2] or found[3] or "", self._text.places[lines.start], self._asides)
 
-    def _html(self, content: str, lines: range) -> Iterator[Mark]:
-        if content.startswith("<!--"):
-            if "-->" not in content:
-                raise self._fault("this comment is never closed, so it hides the text after it", lines)
+    def _html(self, content: str, lines: range) -> Iterator[Item]:
+        if not content.startswith(("<!--", "%")):
+            self._tag(content)
+        elif content.startswith("<!--") and "-->" not in content:
+            raise self._fault("this comment is never closed, so it hides the text after it", lines)
+        elif hidden := _INVISIBLE.match(content):
+            margin = self._own(lines.start).partition("<")[0]
+            prose, self._prose = self._prose, []
+            yield self._block(hidden[1], hidden[2], lines, lines.start + 1, margin, margin)
+            self._prose = prose
+        else:
             yield from self._marks(content, lines)
-        elif tab := _TAB_TAG.match(content):
-            self._open_tab(tab[1], self._closed)
-        elif content.startswith("</") or not content.strip(": "):
-            self._close()
-        elif "</details>" not in content:
-            self._closed = None
-            self._inside.append(bool(_ASIDE_TAG.match(content)))
+            for sign, mark in _BORROWED.items():
+                if re.fullmatch(sign, content.strip("<!->% ")):
+                    yield Mark(mark, self._text.places[lines.start], self._asides, optional=True)
 
-    def _open_tab(self, label: str, beside: Tab | None) -> None:
+    def _tag(self, line: str) -> None:
+        tag = TAG.match(line)
+        sign = tag[2] if tag else line[0]
+        if tab := _TAB.match(line):
+            self._open_tab(sign, tab[1] or tab[2] or "", self._closed)
+        elif line.startswith("</") or not line.strip(":/ "):
+            self._close(sign)
+        elif not is_whole(line):
+            self._closed, kind = None, _ASIDE.match(line)
+            self._inside.append((sign, Aside(kind[1].lower()) if kind else None))
+            self._say("".join(re.findall(r"<summary>.*", line)))
+
+    def _open_tab(self, sign: str, label: str, beside: Tab | None) -> None:
         tab = Tab(" ".join(_ICON.sub("", label).split()), beside.group if beside else [])
         tab.group.append(tab)
-        self._inside.append(tab)
+        self._inside.append((sign, tab))
         self._closed = None
 
-    def _close(self) -> None:
-        last = self._inside.pop() if self._inside else None
-        self._closed = last if isinstance(last, Tab) else None
+    def _close(self, sign: str) -> None:
+        """With all that was opened in it and never closed, such as mkdocstrings' `::: name`."""
+        for depth in range(len(self._inside) - 1, max(-1, len(self._inside) - limits.NESTING), -1):
+            if self._inside[depth][0] == sign:
+                last = self._inside[depth][1]
+                self._closed = last if isinstance(last, Tab) else None
+                del self._inside[depth:]
+                return
 
 
 def prose_between(text: Text, start: int, stop: int) -> str:

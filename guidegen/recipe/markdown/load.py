@@ -1,76 +1,31 @@
-"""Load a Markdown guide as the recipe that says the same. Loading runs nothing."""
+"""Load a Markdown guide as the recipe that says the same. Loading runs nothing of it."""
 
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from guidegen.errors import BadInput, Fault, Place
-from guidegen.project import recipe_name, repository_of
+from guidegen.errors import BadInput, Fault, Place, near_miss
+from guidegen.project import is_guide, recipe_name, repository_of
+from guidegen.recipe import limits
 from guidegen.recipe.document import Document, validated
 from guidegen.recipe.load import LoadedRecipe, LoadedStep, Origin
-from guidegen.recipe.markdown.blocks import Heading, prose_between, read_guide
+from guidegen.recipe.markdown.answers import Draft
+from guidegen.recipe.markdown.blocks import Heading, Mark, prose_between, read_guide
 from guidegen.recipe.markdown.marks import Marks, read_marks
-from guidegen.recipe.markdown.steps import Draft, Drafter
-from guidegen.recipe.markdown.text import Text
+from guidegen.recipe.markdown.settings import settings_for
+from guidegen.recipe.markdown.setup import ask_for_an_install, setup_step, started
+from guidegen.recipe.markdown.steps import Drafter, Earlier
+from guidegen.recipe.markdown.text import Text, decoded, find_included
+from guidegen.recipe.markdown.unset import Unset
+from guidegen.recipe.reading import Reading
 from guidegen.recipe.schema import Recipe, Step
 
-_PATH = re.compile(
-    r"(?<![\w./$}:@~-])(?:\.\.?/)*[\w.][\w-]*(?:[./][\w.-]+)+/?|(?<![\w./])\./[\w-]+|(?<!\S)[\w-]+/(?!\S)"
-)
-_NAMED = re.compile(r"(?:\b(?:cd|pushd|ls|cat|source|bash|sh|import|from)| -[mC]| -r) +([\w-]+)(?![\w/-])")
-_MADE = re.compile(
-    r"(?:>|\b(?:mkdir|touch|tee|venv|init|new)(?: +-\S+)*| -[oO]) *[\"']?(?:\./)?([\w.][\w./-]*)"
-)
-_IMPLIED = {
-    r"install\b.* [\"']?\.(?![\w/.])|-m build": "pyproject.toml setup.py",
-    r"\b(?:uv (?:sync|run)|poetry|nox|tox)\b": "pyproject.toml",
-    r"\bpytest\b|-m unittest": "tests",
-    r"(?m)(?:^|&& *)make\b": "Makefile",
-    r"\bcmake\b": "CMakeLists.txt",
-    r"\b(?:npm|yarn|pnpm) ": "package.json",
-    r"\bcargo (?:build|run|test)": "Cargo.toml",
-    r"\bgo (?:build|run|test)": "go.mod",
-}
-
-
-def start_of(guide: Path, code: str, written: set[str]) -> str | None:
-    """The guide's folder, or the nearest above it, that has something which `code` names and does not make.
-
-    A guide that clones a repository speaks to a reader who has none yet.
-    """
-    if re.search(r"\bgit clone\b", code):
-        return None
-    made = {os.path.normpath(name) for name in (*written, *_MADE.findall(code))} | {"evidence", ".guidegen"}
-    names = {
-        name for name in map(os.path.normpath, _names(code)) if made.isdisjoint({name, name.split("/")[0]})
-    }
-    root = repository_of(guide)
-    folders = [folder for folder in guide.resolve().parents if folder.is_relative_to(root)]
-    # A file that is gone from a folder that is there should fail in that folder.
-    for wanted in (names, {name.partition("/")[0] for name in names} - {".."}):
-        for folder in folders:
-            paths = (Path(os.path.normpath(folder / name)) for name in wanted if len(name) < 200)
-            if any(path.is_relative_to(root) and os.path.lexists(path) for path in paths):
-                return str(folder.relative_to(root))
-    return None
-
-
-def _names(code: str) -> Iterator[str]:
-    yield from _PATH.findall(code)
-    installed = " ".join(re.findall(r"install .*", code)).replace("-", "_")
-    for name in set(_NAMED.findall(code)):
-        if name not in installed:
-            yield from (name, f"{name}.py")
-    for pattern, files in _IMPLIED.items():
-        if re.search(pattern, code):
-            yield from files.split()
-
-
 _BLOCK_KEYS = ("run", "python", "session", "file", "content", "show")
+_MARK_OF = {"checkout": "start", "secrets": "secret", "writes": "writes"}
 
 
 @dataclass(frozen=True)
@@ -82,31 +37,37 @@ class _Guide(Document):
 
     def place(self, *keys: str | int, key: bool = False, line: int = 0) -> Place:
         if len(keys) < 2 or not isinstance(keys[1], int) or keys[0] != "steps":
-            said = self.marks.whole["start" if keys[:1] == ("checkout",) else "secret"]
+            said = self.marks.whole[_MARK_OF.get(str(keys[0]) if keys else "", "secret")]
             return said[-1].place if said else Place(str(self.path))
-        marked = self.drafts[keys[1]].marked
+        draft = self.drafts[keys[1]]
         rest = [part for part in keys[2:] if part != "<step>"]
-        if marked.place and (rest[0] not in _BLOCK_KEYS if rest else "<step>" in keys):
-            return marked.place
-        fence = marked.block.place
-        return Place(fence.file, fence.line + line) if line else fence
+        if draft.marked.place and (rest[0] not in _BLOCK_KEYS if rest else "<step>" in keys):
+            return draft.marked.place
+        lines = draft.reading.lines
+        return lines[min(line, len(lines)) - 1] if line and lines else draft.marked.block.place
 
 
 def load_guide(path: Path) -> LoadedRecipe:
     """Its steps are its blocks alone, so that no change to the prose makes its evidence stale."""
     data, drafts, marks = _read(path)
-    document = _Guide(
-        path, data | {"steps": [s for s in data.get("steps", ()) if s.keys() & _BLOCK_KEYS]}, drafts, marks
-    )
-    if not drafts:
-        document.data["steps"] = [{"id": "text", "text": "It has no block."}]
+    blocks = [step for step in data.get("steps", ()) if step.keys() & _BLOCK_KEYS]
+    nothing = [{"id": "text", "text": "It has no block."}]
+    document = _Guide(path, data | {"steps": blocks or nothing}, drafts, marks)
     recipe, origin = validated(document, Recipe), Origin(document)
     steps = tuple(
-        LoadedStep(step, origin.at("steps", index) if drafts else origin, ())
+        LoadedStep(step, origin.at("steps", index), (), _reading(drafts[index]))
+        if drafts
+        else LoadedStep(step, origin, ())
         for index, step in enumerate(recipe.steps)
         if isinstance(step, Step)
     )
     return LoadedRecipe(recipe_name(path), recipe, origin, repository_of(path), {}, {}, steps)
+
+
+def _reading(draft: Draft) -> Reading:
+    """A step's `source` has no empty lines at its start."""
+    text = next(draft.keys[key] for key in _BLOCK_KEYS if key in draft.keys)
+    return replace(draft.reading, lines=draft.reading.lines[len(text) - len(text.lstrip("\n")) :])
 
 
 def recipe_data(path: Path) -> dict[str, Any]:
@@ -114,34 +75,110 @@ def recipe_data(path: Path) -> dict[str, Any]:
     return _read(path)[0]
 
 
+class _Reader:
+    """Reads a guide, and before it each one that it comes `after`, once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._root = path, repository_of(path)
+        self.earlier = Earlier(Unset(self._text_of))
+        self.whole = Marks().whole
+        self._read: set[Path] = set()
+        self._set_up: set[str] = set()
+
+    def _text_of(self, name: str) -> str:
+        found = find_included(name, self._path)
+        return decoded(found) if found and found.stat().st_size <= limits.GUIDE_BYTES else ""
+
+    def read(self, path: Path, trail: tuple[Path, ...] = ()) -> tuple[Text, list[Heading], list[Draft]]:
+        self._read.add(path.resolve())
+        text, items = read_guide(path)
+        settings = settings_for(path, self._root)
+        marks = read_marks(list(settings.added_to(items)))
+        drafts: list[Draft] = []
+        order = {item.place: index for index, item in enumerate(items)}
+        first = [(mark, name) for name in ("setup", "after") for mark in marks.whole[name]]
+        for mark, name in sorted(first, key=lambda pair: (order.get(pair[0].place, -1), pair[0].place.line)):
+            drafts += self._after(mark, (*trail, path.resolve())) if name == "after" else self._setup(mark)
+        for name, said in marks.whole.items():
+            self.whole[name] += [] if trail and name == "start" else said
+        self.earlier.unset.give(_given(marks))
+        drafter = Drafter(marks, settings.labels, self.earlier, lambda name: bool(find_included(name, path)))
+        return text, [item for item in items if isinstance(item, Heading)], drafts + drafter.drafts()
+
+    def _setup(self, mark: Mark) -> list[Draft]:
+        if mark.text in self._set_up:  # both guides have it from one glob
+            return []
+        self._set_up.add(mark.text)
+        self.earlier.unset.ran([(mark.text, False)])
+        return [setup_step(mark)]
+
+    def _after(self, mark: Mark, trail: tuple[Path, ...]) -> list[Draft]:
+        path = find_included(mark.text, Path(mark.place.file))
+        if not path or not is_guide(path):
+            near = (other.name for other in Path(mark.place.file).parent.glob("*.md"))
+            raise BadInput(Fault(f"there is no guide {mark.text}{near_miss(mark.text, near)}", mark.place))
+        if path.resolve() in trail and not mark.optional:
+            circle = " -> ".join(os.path.relpath(guide) for guide in (*trail, path))
+            raise BadInput(Fault(f"guides come after each other: {circle}", mark.place))
+        if len(trail) >= limits.NESTING:
+            raise BadInput(Fault(f"nested deeper than the limit of {limits.NESTING} levels", mark.place))
+        if path.resolve() in self._read:
+            return []
+        drafts = self.read(path, trail)[2]
+        for draft in drafts:
+            _as_setup(draft, f"after {mark.text}")
+        # Its clean-up would undo what this guide comes after it for.
+        return [draft for draft in drafts if not draft.keys.get("always")]
+
+
+def _given(marks: Marks) -> set[str]:
+    """Variables that the caller is to set."""
+    needs = (marked.keys.get("needs", {}).get("env", "") for marked in marks.blocks)
+    return {*_names(marks.whole["secret"]), *needs}
+
+
+def _names(marks: Sequence[Mark]) -> list[str]:
+    return list(dict.fromkeys(name for mark in marks for name in mark.text.replace(",", " ").split()))
+
+
+def _as_setup(draft: Draft, mark: str) -> None:
+    """What another guide leaves out is its own doubt, and nothing of it is this guide's to rewrite."""
+    reading = draft.reading
+    guesses = {name: replace(guess, insert="") for name, guess in reading.guesses.items()}
+    changes: dict[str, Any] = guesses | {"doubt": None, "answers": (), "setup": reading.setup or mark}
+    draft.reading = replace(reading, **changes)
+    draft.keys.pop("unverified", None)
+
+
 def _read(path: Path) -> tuple[dict[str, Any], list[Draft], Marks]:
-    text, items = read_guide(path)
-    marks = read_marks(items)
-    headings = [item for item in items if isinstance(item, Heading)]
-    drafter = Drafter(marks)
-    drafts = drafter.drafts([heading.lines.start for heading in headings])
+    reader = _Reader(path)
+    text, headings, drafts = reader.read(path)
+    whole = reader.whole
+    checkout = started(path, drafts, whole["start"])
+    ask_for_an_install(path, drafts, "\n".join(line for line in text.lines if "install" in line))
+    varies = list(dict.fromkeys(mark.text for mark in whole["varies"]))
+    for draft in drafts:
+        draft.keys |= draft.reading.as_keys()
+        if varies and draft.keys.keys() & {"session", "prints"}:
+            draft.keys["varies"] = varies
     top = headings[0] if headings and headings[0].level == 1 else None
+    unseen = [draft for draft in drafts if draft.reading.setup]
     data = {
         "format": 1,
         "title": top.text if top and top.text else path.stem,
         "templates": False,
         "servers": "detected",
         "scratch": True,
-        "allow": sorted(drafter.allowed),
-        "checkout": _start(path, drafts, marks),
-        "secrets": [name for mark in marks.whole["secret"] for name in mark.text.replace(",", " ").split()],
-        "steps": list(_steps(text, headings, drafts, top)),
+        "allow": sorted(reader.earlier.allowed),
+        "writes": list(dict.fromkeys(mark.text for mark in whole["writes"])),
+        "checkout": checkout,
+        "secrets": _names(whole["secret"]),
+        "steps": [
+            *({"id": f"setup_{number}"} | draft.keys for number, draft in enumerate(unseen, 1)),
+            *_steps(text, headings, drafts[len(unseen) :], top),
+        ],
     }
-    return {key: value for key, value in data.items() if value or value is False}, drafts, marks
-
-
-def _start(path: Path, drafts: Sequence[Draft], marks: Marks) -> str | None:
-    if len(said := marks.whole["start"]) > 1:
-        raise BadInput(Fault("a guide has one 'start' mark", said[1].place))
-    if said:
-        return None if said[0].text == "empty" else said[0].text
-    code = "\n".join(text for draft in drafts for text, _ in draft.code)
-    return start_of(path, code, {draft.keys["file"] for draft in drafts if "file" in draft.keys})
+    return {key: value for key, value in data.items() if value or value is False}, drafts, Marks([], whole)
 
 
 def _steps(
@@ -152,25 +189,32 @@ def _steps(
     taken: Counter[str] = Counter()
     stem, title, position = "step", "", 0
     for start, piece in [*sorted(pieces, key=lambda pair: pair[0]), (len(text.lines), None)]:
+        if start < position and isinstance(piece, Heading):
+            continue  # it is the caption of some output
         prose = prose_between(text, position, start)
         keys: dict[str, Any] = {}
         if isinstance(piece, Draft):
-            keys, position = piece.keys, (piece.output or piece.marked.block).lines.stop
-            if piece.output and (
-                said := prose_between(text, piece.marked.block.lines.stop, piece.output.lines.start)
-            ):
-                keys = keys | {"caption": said}
+            keys, prose = _captioned(text, piece, prose)
+            position = (piece.output or piece.marked.block).lines.stop
         if keys or prose or title:
             name = stem if keys else f"about-{stem}"
             taken[name] += 1
-            words = {
-                "id": name if taken[name] == 1 else f"{name}.{taken[name]}",
-                "title": title,
-                "text": prose,
-            }
+            name += f".{taken[name]}" if taken[name] > 1 else ""
+            words = {"id": name, "title": title, "text": prose}
             yield {key: value for key, value in words.items() if value} | (keys or {"text": prose})
         title = ""
         if isinstance(piece, Heading):
-            title, position = "" if piece is top else piece.text, piece.lines.stop
-            words_of = re.findall(r"[a-z][a-z0-9]*", re.sub(r":[\w-]+:|\]\(.*?\)", "", piece.text.lower()))
-            stem = "-".join(words_of[:4])[:60].removeprefix("about-") or "step"
+            title, position, stem = "" if piece is top else piece.text, piece.lines.stop, _stem(piece)
+
+
+def _captioned(text: Text, draft: Draft, prose: str) -> tuple[dict[str, Any], str]:
+    """Its keys and its prose, with the words between it and its output. A session has that output in it."""
+    said = draft.output and prose_between(text, draft.marked.block.lines.stop, draft.output.lines.start)
+    if said and "session" in draft.keys:
+        return draft.keys, f"{prose}\n\n{said}".strip()
+    return draft.keys | ({"caption": said} if said else {}), prose
+
+
+def _stem(heading: Heading) -> str:
+    words = re.findall(r"[a-z][a-z0-9]*", re.sub(r":[\w-]+:|\]\(.*?\)", "", heading.text.lower()))
+    return "-".join(words[:4])[:60].removeprefix("about-") or "step"

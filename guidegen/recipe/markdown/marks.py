@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from guidegen.errors import BadInput, Fault, Place, near_miss
-from guidegen.recipe.markdown.blocks import Block, Heading, Item, Mark
+from guidegen.recipe.markdown.blocks import Aside, Block, Heading, Item, Mark
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Marked:
     block: Block
     """With the values of its placeholders put in."""
     keys: dict[str, Any] = field(default_factory=dict)
-    """Keys for its step, and `skip`, `as` and `output`, which decide what kind of step that is."""
+    """Keys for its step, and `skip`, `as`, `output` and `answers`, which decide what kind of step that is."""
     place: Place | None = None
     """Of its last mark."""
 
@@ -25,6 +25,9 @@ class Marks:
     blocks: list[Marked] = field(default_factory=list)
     whole: dict[str, list[Mark]] = field(default_factory=lambda: {name: [] for name in _OF_THE_GUIDE})
     """Marks that hold for the whole guide, by name, each with its argument as its text."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Keys for every block that runs."""
+    defaults_place: Place | None = None
 
 
 def _pairs(argument: str) -> dict[str, str]:
@@ -58,12 +61,32 @@ def _language(argument: str) -> dict[str, Any]:
     return {"as": argument}
 
 
+def _answers(argument: str) -> dict[str, Any]:
+    if argument not in ("", "off"):
+        raise ValueError("takes 'off' or nothing")
+    return {"answers": not argument}
+
+
+def _whole(name: str, argument: str) -> str:
+    """A command or a pattern keeps its quotes."""
+    text = _given(argument)
+    if name == "varies":
+        try:
+            matches_nothing = re.fullmatch(argument, "")
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError(f"bad regular expression: {error}") from None
+        if matches_nothing:
+            raise ValueError("the pattern matches empty text")
+    return argument if name in ("setup", "varies") else text
+
+
 _OF_A_BLOCK: dict[str, Callable[[str], dict[str, Any]]] = {
     "skip": lambda reason: {"skip": reason},
     "run": _language,
     "serve": lambda ready: {"as": "", **({"ready": _pairs(ready)} if ready else {})},
     "file": lambda name: {"file": _given(name)},
     "output": _alone("output"),
+    "answers": _answers,
     "expect": lambda text: {"expect": {"contains": [_given(text)]}} if text else {"output": True},
     "may-fail": _alone("may_fail"),
     "always": _alone("always"),
@@ -71,21 +94,42 @@ _OF_A_BLOCK: dict[str, Callable[[str], dict[str, Any]]] = {
     "timeout": lambda limit: {"timeout": _given(limit)},
     "needs": lambda needs: {"needs": _pairs(needs)},
 }
-_OF_THE_GUIDE: tuple[str, ...] = ("allow", "secret", "start", "tab")
-_NAMES = (*_OF_A_BLOCK, *_OF_THE_GUIDE, "set", "skip-section", "skip-rest")
+_OF_THE_GUIDE: tuple[str, ...] = ("allow", "secret", "start", "tab", "setup", "after", "writes", "varies")
+_NAMES = (*_OF_A_BLOCK, *_OF_THE_GUIDE, "set", "skip-section", "skip-rest", "end-skip")
+# What pytest-markdown-docs, pytest-examples and Runme write after a label.
+_AFTER_A_LABEL: dict[str, dict[str, Any]] = {
+    r"""[\s{]notest\b|\btest=["']?skip|excludeFromRunAll"?[=:] *"?true""": {"skip": ""},
+    r"""\btest=["']?xfail""": {"may_fail": True},
+    r"""\bbackground"?[=:] *"?true""": {"as": ""},
+}
 
 
 def read_marks(items: Sequence[Item]) -> Marks:
     reader = _Reader()
-    for index, item in enumerate(items):
+    following: Item | None = None
+    followers = []
+    for item in reversed(items):
+        followers.append(following)
+        following = following if isinstance(item, Mark) else item
+    for item, following in zip(items, reversed(followers), strict=True):
         if isinstance(item, Block):
             reader.block(item)
         elif isinstance(item, Heading):
             reader.heading(item)
         else:
-            reader.mark(item, items[index + 1] if index + 1 < len(items) else None)
+            reader.mark(item, following)
     reader.end()
     return reader.marks
+
+
+@dataclass(frozen=True)
+class _Skip:
+    level: int
+    """Of the heading that ends it."""
+    mark: Mark
+    """With the reason as its text."""
+    heading: Heading | None
+    """The one that it stands just before."""
 
 
 class _Reader:
@@ -97,62 +141,92 @@ class _Reader:
         self._values: dict[str, tuple[str, Mark]] = {}
         self._unused: dict[Mark, str] = {}
         self._level = 0
-        self._skips: list[tuple[int, str, Mark, Item | None]] = []
-        """Each with the level of heading that ends it, and the heading that it stands just before."""
+        self._skips: list[_Skip] = []
+        self._of_asides: dict[Aside, dict[str, Any]] = {}
 
     def mark(self, mark: Mark, following: Item | None) -> None:
-        name, argument = (part.strip() for part in re.split(r":?\s+|$", mark.text, maxsplit=1))
+        name, argument = (part.strip() for part in re.split(r":?\s+|$", mark.text.strip(), maxsplit=1))
         try:
-            if name in _OF_A_BLOCK:
-                keys = _OF_A_BLOCK[name](argument)
-                if "expect" in keys and "expect" in self._keys:
-                    keys["expect"]["contains"][:0] = self._keys["expect"]["contains"]
-                self._keys |= keys
-                self._waiting.append(mark)
-            elif name in _OF_THE_GUIDE:
-                self.marks.whole[name].append(Mark(_given(argument), mark.place))
-            elif name == "set":
-                for old, new in _pairs(argument).items():
-                    self._values[old or _given(old)] = new, replace(mark, text=old)
-                    self._unused[replace(mark, text=old)] = f"no later block has '{old}'"
-            elif name in ("skip-section", "skip-rest"):
-                # A mark on the line before a heading, or the one before that, speaks of that heading.
-                near = isinstance(following, Heading) and 0 < following.place.line - mark.place.line <= 2
-                level = following.level if isinstance(following, Heading) and near else self._level or 6
-                self._skips.append(
-                    (level * (name == "skip-section"), argument, mark, following if near else None)
-                )
-                self._unused[mark] = f"'{name}' covers no block"
-            else:
-                hint = near_miss(name, _NAMES) or f"; there are: {', '.join(_NAMES)}"
-                self._faults.append(Fault(f"unknown mark '{name}'{hint}", mark.place))
+            self._take(name, replace(mark, text=argument), following)
         except ValueError as error:
-            self._faults.append(Fault(f"the mark '{name}': {str(error).lower()}", mark.place))
+            said = str(error)
+            self._faults.append(Fault(f"the mark '{name}': {said[0].lower()}{said[1:]}", mark.place))
+
+    def _take(self, name: str, mark: Mark, following: Item | None) -> None:
+        """The text of `mark` is its argument."""
+        if name in _OF_A_BLOCK:
+            self._of_a_block(name, mark)
+        elif name in _OF_THE_GUIDE:
+            self.marks.whole[name].append(replace(mark, text=_whole(name, mark.text)))
+        elif name == "set":
+            for old, new in _pairs(mark.text).items():
+                self._values[old or _given(old)] = new, replace(mark, text=old)
+                self._unused[replace(mark, text=old)] = f"no later block has '{old}'"
+        elif name in ("skip-section", "skip-rest"):
+            heading = following if isinstance(following, Heading) and _is_near(mark, following) else None
+            level = heading.level if heading else self._level or 6
+            self._skips.append(_Skip(level if name == "skip-section" else 0, mark, heading))
+            self._unused[mark] = f"'{name}' covers no block"
+        elif name == "end-skip":
+            self._skips = []
+        else:
+            hint = near_miss(name, _NAMES) or f"; there are: {', '.join(_NAMES)}"
+            self._faults.append(Fault(f"unknown mark '{name}'{hint}", mark.place))
+
+    def _of_a_block(self, name: str, mark: Mark) -> None:
+        keys = _OF_A_BLOCK[name](mark.text)
+        if mark.everywhere and name not in ("timeout", "needs", "answers"):
+            raise ValueError("is for one block, so it belongs under 'before'")
+        if mark.everywhere:
+            self.marks.defaults |= keys
+            self.marks.defaults_place = mark.place
+            return
+        if "expect" in keys and "expect" in self._keys:
+            keys["expect"]["contains"][:0] = self._keys["expect"]["contains"]
+        self._keys |= keys
+        self._waiting.append(mark)
 
     def heading(self, heading: Heading) -> None:
         self._dangling()
         self._level = heading.level
-        self._skips = [skip for skip in self._skips if heading.level > skip[0] or skip[3] is heading]
+        self._skips = [skip for skip in self._skips if heading.level > skip.level or skip.heading is heading]
 
     def block(self, block: Block) -> None:
         for old, (new, mark) in self._values.items():
             if old in block.text:
                 block = replace(block, text=block.text.replace(old, new))
                 self._unused.pop(mark, None)
-        for _, reason, mark, _ in self._skips:
-            self._unused.pop(mark, None)
-            if "as" not in self._keys:
-                self._keys.setdefault("skip", reason)
-        self.marks.blocks.append(
-            Marked(block, self._keys, self._waiting[-1].place if self._waiting else None)
-        )
+        for skip in self._skips:
+            self._unused.pop(skip.mark, None)
+        keys = self._keys
+        for inherited in self._inherited(block):
+            if keys.keys().isdisjoint(("as", "skip")):
+                keys = inherited | keys
+        self.marks.blocks.append(Marked(block, keys, self._waiting[-1].place if self._waiting else None))
         self._keys, self._waiting = {}, []
+
+    def _inherited(self, block: Block) -> list[dict[str, Any]]:
+        """What is said of it from further off than the line before, the nearest first."""
+        found = [keys for pattern, keys in _AFTER_A_LABEL.items() if re.search(pattern, block.info)]
+        if self._waiting and "skip" in self._keys:  # before a note, it speaks of the whole note
+            for aside in set(block.asides) - set(self._waiting[-1].asides):
+                self._of_asides[aside] = {"skip": self._keys["skip"]}
+        found += [self._of_asides[aside] for aside in block.asides if aside in self._of_asides]
+        return found + [{"skip": skip.mark.text} for skip in self._skips]
 
     def end(self) -> None:
         self._dangling()
-        if faults := self._faults + [Fault(why, mark.place) for mark, why in self._unused.items()]:
-            raise BadInput(*faults)
+        unused = [Fault(why, mark.place) for mark, why in self._unused.items() if not mark.optional]
+        if self._faults or unused:
+            raise BadInput(*self._faults, *unused)
 
     def _dangling(self) -> None:
-        self._faults += [Fault("no block follows this mark in its section", m.place) for m in self._waiting]
+        for mark in self._waiting:
+            if not mark.optional:
+                self._faults.append(Fault("no block follows this mark in its section", mark.place))
         self._keys, self._waiting = {}, []
+
+
+def _is_near(mark: Mark, heading: Heading) -> bool:
+    """A mark on the line before a heading, or the one before that, speaks of that heading."""
+    return mark.place.file != heading.place.file or 0 < heading.place.line - mark.place.line <= 2

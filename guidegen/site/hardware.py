@@ -19,7 +19,7 @@ class Offer:
     views: Sequence[PlanView]
     """One for each thing that it can run, in the first release that is not known to fail."""
     too_large: Sequence[PlanView]
-    """What is built for its architecture, and needs more memory than it has."""
+    """What is built for its architecture, and needs more memory, or more of it, than there is."""
 
     @property
     def anchor(self) -> str:
@@ -38,6 +38,8 @@ def _built_for(card: Card, view: PlanView) -> bool:
 
 
 def _fits(card: Card, view: PlanView) -> bool:
+    if 0 < card.per_machine < view.needs.gpu_count:
+        return False
     return view.needs.gpu_memory <= card.memory or not card.memory
 
 

@@ -47,6 +47,8 @@ class Card(Strict):
     """As in `needs.gpu`. Left out, this is a machine with no GPU."""
     memory: Size = 0
     """Of one device, such as `24GiB`."""
+    per_machine: int = 0
+    """The most of them that one machine has, if some plan needs more."""
     driver: Scalar = ""
     """Markdown: the software that it needs. Its plans list that among their prerequisites."""
     text: Scalar = ""

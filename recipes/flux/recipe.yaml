@@ -2,7 +2,9 @@ format: 1
 title: Serve FLUX.1
 text: |
   Make images with FLUX.1 dev or schnell, served over HTTP by shortfin. Everything comes from wheels: you need
-  no checkout of SHARK.
+  no checkout of SHARK. For what to expect, see the maker's samples from
+  [dev](https://huggingface.co/black-forest-labs/FLUX.1-dev) and
+  [schnell](https://huggingface.co/black-forest-labs/FLUX.1-schnell).
 
   Only the server needs the GPU. To try every step without one, choose "Try it on any CPU".
 
@@ -113,23 +115,36 @@ selections:
         - --iree-vm-target-truncate-unsupported-floats
       clip_tuning:
         - --iree-dispatch-creation-enable-aggressive-fusion
-        - "{{ passes }}='builtin.module({{ first }}, {{ transpose }}, {{ pad }}, {{ last }})'"
+        - >-
+          --iree-preprocessing-pass-pipeline='builtin.module(util.func(iree-global-opt-raise-special-ops,
+          iree-flow-canonicalize),
+          iree-preprocessing-transpose-convolution-pipeline,
+          iree-preprocessing-pad-to-intrinsics,
+          util.func(iree-preprocessing-generalize-linalg-matmul-experimental))'
       t5_tuning:
-        - "{{ passes }}='builtin.module({{ first }}, {{ transpose }}, {{ last }})'"
+        - >-
+          --iree-preprocessing-pass-pipeline='builtin.module(util.func(iree-global-opt-raise-special-ops,
+          iree-flow-canonicalize),
+          iree-preprocessing-transpose-convolution-pipeline,
+          util.func(iree-preprocessing-generalize-linalg-matmul-experimental))'
       vae_tuning:
         - --iree-dispatch-creation-enable-aggressive-fusion
-        - "{{ passes }}='builtin.module({{ first }}, {{ pad }}, {{ last }})'"
+        - >-
+          --iree-preprocessing-pass-pipeline='builtin.module(util.func(iree-global-opt-raise-special-ops,
+          iree-flow-canonicalize),
+          iree-preprocessing-pad-to-intrinsics,
+          util.func(iree-preprocessing-generalize-linalg-matmul-experimental))'
       sampler_tuning:
         - --iree-dispatch-creation-enable-aggressive-fusion
         - --iree-hal-memoization=1
         - --iree-codegen-llvmgpu-use-tile-and-fuse-matmul=1
-        - "{{ passes }}='builtin.module({{ first }}, {{ transpose }}, {{ pad }}, {{ bubble }}, {{ last }})'"
-      passes: --iree-preprocessing-pass-pipeline
-      first: util.func(iree-global-opt-raise-special-ops, iree-flow-canonicalize)
-      transpose: iree-preprocessing-transpose-convolution-pipeline
-      pad: iree-preprocessing-pad-to-intrinsics
-      bubble: util.func(iree-dispatch-creation-bubble-up-expand-shapes, canonicalize, cse, canonicalize)
-      last: util.func(iree-preprocessing-generalize-linalg-matmul-experimental)
+        - >-
+          --iree-preprocessing-pass-pipeline='builtin.module(util.func(iree-global-opt-raise-special-ops,
+          iree-flow-canonicalize),
+          iree-preprocessing-transpose-convolution-pipeline,
+          iree-preprocessing-pad-to-intrinsics,
+          util.func(iree-dispatch-creation-bubble-up-expand-shapes, canonicalize, cse, canonicalize),
+          util.func(iree-preprocessing-generalize-linalg-matmul-experimental))'
   - of: {release: flux, model: full-size, build: prebuilt, target: instinct}
   - of: {release: flux, model: miniature, build: source, target: cpu}
     vars: {tuning: [], clip_tuning: [], t5_tuning: [], vae_tuning: [], sampler_tuning: []}
@@ -296,11 +311,13 @@ steps:
   - id: reference
     stage: run
     when: {model: miniature}
+    optional: true
     title: Draw the same image with diffusers
     text: |
       The reference is diffusers' stock pipeline in float32. It is handed the noise of shortfin's random
       generator, since torch's gives other numbers for the same seed.
     files: [draw_flux_references.py, ../shared/diffusion/references.py]
     run: python draw_flux_references.py models/{{ variant }} request.json references
+    on_mock: {skip: true}
 
   - use: diffusion-compare

@@ -2,7 +2,7 @@ format: 1
 title: Run Llama on an NVIDIA GPU
 text: |
   Export Llama 3.1 8B, compile it for CUDA, and generate through IREE's runtime, with each logit checked
-  against PyTorch's. To try the flow first in a few minutes, choose "Try it on any CPU".
+  against PyTorch's. To try the flow first, choose "Try it on any CPU".
 
   shortfin has no CUDA device, so there is no server here: a short script calls the compiled model as
   shortfin would. The flow has two parts. The first builds the model, on any Linux machine. The second needs
@@ -17,6 +17,8 @@ secrets: [HF_TOKEN]
 
 vars:
   weights: model.gguf
+  weights_flag: --gguf-file
+  scaling_from: hf/config.json
   scaling: factor 8, from a context of 8192 tokens
   export_flags: [--bs-prefill=1, --bs-decode=1, --attention-kernel=decomposed]
   compile_flags: []
@@ -226,6 +228,7 @@ steps:
     id: unscaled
     stage: run
     when: {model: miniature}
+    optional: true
     title: See that RoPE scaling counts
     text: |
       Compare again, with what transformers computes when its RoPE scaling is taken out. After the long prompt
@@ -247,6 +250,7 @@ steps:
   - id: control
     stage: run
     when: {model: miniature}
+    optional: true
     title: See a wrong result rejected
     text: |
       Generate again, with the cache wiped after prefill. The model still gives its logits, and the comparison

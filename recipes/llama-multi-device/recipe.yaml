@@ -29,13 +29,29 @@ vars:
     - --bs-prefill=1 --bs-decode=4
     - --output-mlir=model.mlir --output-config=config.json
   scaling: factor 8, from a context of 8192 tokens
+  weights: model.gguf
+  # sharktank's default for --device-block-count.
+  pages: 512
   # A blank checkpoint needs a layer for each stage of a pipeline.
   layers: "{{ devices }}"
+  numbers: bfloat16
+  vocabulary: 128256
+  blank_remark: ""
+  address: http://127.0.0.1:${PORT:-8000}
+  server_environment: []
+  devices_text: >-
+    `--device_ids` lists the GPUs, as many as the model was compiled for. Give it whole cards: shortfin opens a GPU
+    by its UUID, which the partitions of one card can share. With too few devices the server fails to start, with
+    ``HAL device `__device_1` not found``.
+  prompt: >-
+    <|start_header_id|>user<|end_header_id|>\n\nName the capital of the United
+    States.<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n
+  answer: Washington
 
 options:
   release: {shared: releases}
 
-  # The needs of full-size models are worked out from their parameter counts. None was measured.
+  # The needs of full-size models are estimates, from their parameter counts and their rehearsals.
   model:
     title: Model
     values:
@@ -45,7 +61,7 @@ options:
           Meta's repository is gated: accept the licence on its Hugging Face page, then set `HF_TOKEN` to an
           access token of that account.
         tags: [hub, safetensors]
-        vars: {repository: meta-llama/Llama-3.1-70B-Instruct, size: 70b}
+        vars: {repository: meta-llama/Llama-3.1-70B-Instruct, size: 70b, depth: 80}
         needs:
           download: {download: 141GB, disk: 142GB, env: HF_TOKEN}
           export: {memory: 16GB, disk: 142GB}
@@ -55,7 +71,7 @@ options:
         title: Llama 3.1 405B Instruct
         text: *gated
         tags: [hub, safetensors]
-        vars: {repository: meta-llama/Llama-3.1-405B-Instruct, size: 405b}
+        vars: {repository: meta-llama/Llama-3.1-405B-Instruct, size: 405b, depth: 126}
         needs:
           download: {download: 812GB, disk: 813GB, env: HF_TOKEN}
           export: {memory: 32GB, disk: 813GB}
@@ -66,25 +82,8 @@ options:
         text: Two layers with Llama 3.1's head size, grouped-query attention and RoPE scaling. It needs no download.
         tags: [compared, safetensors]
         stands_for: [llama-3.1-70b, llama-3.1-405b]
+        vars: {prompt: 150 151 152 153, answer: 7 61 238 252}
         facts: {Size: 3.4M, Precision: float16}
-
-      llama-70b-twin:
-        title: Shape twin of 70B
-        text: &twin >-
-          A few layers with the full-size model's dimensions and blank weights. Some compiler failures come
-          only with real dimensions, and this finds them with no download. It is never served.
-        tags: [twin, safetensors]
-        stands_for: llama-3.1-70b
-        shape_twin: true
-        vars: {size: 70b}
-
-      llama-405b-twin:
-        title: Shape twin of 405B
-        text: *twin
-        tags: [twin, safetensors]
-        stands_for: llama-3.1-405b
-        shape_twin: true
-        vars: {size: 405b}
 
   target: {shared: targets}
 
@@ -95,31 +94,55 @@ options:
       "2": {vars: {device_ids: [0, 1]}}
       "8": {vars: {device_ids: [0, 1, 2, 3, 4, 5, 6, 7]}}
 
+# `left_out` is the memory, on the fullest device, of what a rehearsal leaves out.
 selections:
   - of: {release: pipeline-parallel, model: llama-3.1-70b, target: instinct, devices: "2"}
-    needs: &70b-on-2 {run: {gpus: 2, gpu_memory: 90GB}}
+    vars: {left_out: 69.4GB}
+    needs: {run: {gpus: 2, gpu_memory: 90GB}}
   - of: {release: pipeline-parallel, model: llama-3.1-70b, target: instinct, devices: "8"}
-    needs: &70b-on-8 {run: {gpus: 8, gpu_memory: 32GB}}
+    vars: {left_out: 16.1GB}
+    needs: {run: {gpus: 8, gpu_memory: 32GB}}
   - of: {release: pipeline-parallel, model: llama-3.1-405b, target: instinct, devices: "8"}
-    needs: &405b-on-8 {run: {gpus: 8, gpu_memory: 128GB}}
+    vars: {left_out: 96.7GB}
+    needs: {run: {gpus: 8, gpu_memory: 128GB}}
   - of: {release: tensor-parallel, model: llama-3.1-70b, target: instinct, devices: "2"}
-    vars: {layers: 1}
-    needs: *70b-on-2
+    vars: {weights: &shards shards/model.irpa shards/model.rank*.irpa, layers: 1, left_out: 70.3GB}
+    needs:
+      export: &sharding-70b {memory: 240GB, disk: 299GB}
+      run: {gpus: 2, gpu_memory: 100GB}
+  # Sharding writes the embedding out for each device. Whole and blank, it would take 17 GB, or 34 GB for 405B.
+  # So these leave out most words too: their two tables, and the logits that the first device adds up, which
+  # for the longest prompt are 4.2 GB from each device and as much for the sum.
   - of: {release: tensor-parallel, model: llama-3.1-70b, target: instinct, devices: "8"}
-    # Sharding writes the embedding out for each device. Whole and blank, it would take 17 GB, or 34 GB for 405B.
-    vars: &slice {layers: 1, vocabulary: 8016}
-    needs: *70b-on-8
+    vars:
+      <<: &few-words
+        weights: *shards
+        layers: 1
+        vocabulary: 8016
+        blank_remark: The vocabulary has 8016 tokens of the 128256.
+      left_out: 55.2GB
+    needs:
+      export: *sharding-70b
+      run: {gpus: 8, gpu_memory: 80GB}
   - of: {release: tensor-parallel, model: llama-3.1-405b, target: instinct, devices: "8"}
-    vars: *slice
-    needs: *405b-on-8
-  # Stand-ins. A twin has the steps of a rehearsal above, so one build serves both.
-  - of: {release: [pipeline-parallel, tensor-parallel], model: miniature, target: cpu, devices: "2"}
-  - of: {release: [pipeline-parallel, tensor-parallel], model: miniature, target: instinct, devices: "2"}
-    needs: {run: {gpus: 2, gpu_memory: 1GB}}
-  - of: {release: pipeline-parallel, model: llama-70b-twin, target: instinct, devices: "2"}
-  - of: {release: pipeline-parallel, model: llama-405b-twin, target: instinct, devices: "8"}
-  - of: {release: tensor-parallel, model: twin, target: instinct, devices: "8"}
-    vars: *slice
+    vars: {<<: *few-words, left_out: 140.5GB}
+    needs:
+      export: {memory: 1280GB, disk: 1656GB}
+      run: {gpus: 8, gpu_memory: 180GB}
+  # Stand-ins.
+  - of: {release: pipeline-parallel, model: miniature, target: cpu, devices: "2"}
+    vars: &two-queues
+      server_environment: ["SHORTFIN_HOSTCPU_TOPOLOGY_NODES=0,0"]
+      devices_text: >-
+        On the CPU, `--device_ids` is ignored: shortfin makes one device for each NUMA node in the list at the
+        top, and a node may be named twice.
+  - of: {release: tensor-parallel, model: miniature, target: cpu, devices: "2"}
+    vars: {<<: *two-queues, weights: *shards}
+  - of: {release: pipeline-parallel, model: miniature, target: instinct, devices: "2"}
+    needs: &two-gpus {run: {gpus: 2, gpu_memory: 8GB}}
+  - of: {release: tensor-parallel, model: miniature, target: instinct, devices: "2"}
+    vars: {weights: *shards}
+    needs: *two-gpus
 
 steps:
   - use: install
@@ -142,16 +165,8 @@ steps:
           --output-irpa-file=shards/model.irpa
       outputs: [shards]
       timeout: 8h
-    when: {release: tensor-parallel, model: llama-3.1-70b}
-    needs: {memory: 240GB, disk: 157GB}
-    rehearse: {needs: &one-layer {memory: 16GB, disk: 9GB}}
-  - <<: *shard
-    when: {release: tensor-parallel, model: llama-3.1-405b}
-    needs: {memory: 1280GB, disk: 843GB}
-    rehearse: {needs: *one-layer}
-  - <<: *shard
-    when: {release: tensor-parallel, model: twin}
-    needs: *one-layer
+    when: {release: tensor-parallel, model: hub}
+    rehearse: {needs: {memory: 16GB, disk: 9GB}}
   - <<: *shard
     when: {release: tensor-parallel, model: miniature}
 
@@ -185,6 +200,7 @@ steps:
 
   - id: split
     stage: export
+    optional: true
     title: Check the split
     text: The server's settings list a share of the cache for each device. A model that was not split has one.
     run: |
@@ -233,86 +249,17 @@ steps:
     timeout: 4h
 
   - use: load
+  - use: see-gpu
+  - use: llama-serve
+  - use: llama-ask
+  - use: llama-client
+  - use: llama-limits
   - use: llama-miniature-reference
     when: {model: miniature}
-  - use: see-gpu
-
-  - id: queues
-    stage: run
-    when: {target: cpu}
-    title: Make two devices of the CPU
-    text: shortfin makes one device for each NUMA node in this list, and a node may be named twice.
-    run: export SHORTFIN_HOSTCPU_TOPOLOGY_NODES=0,0
-
-  - id: server
-    stage: run
-    when: {release: pipeline-parallel}
-    unless: {model: twin}
-    title: Start the server
-    text: &server |
-      The server has no authentication, and without `--host` it listens on every interface. Set `PORT` if
-      8000 is taken. `--device_ids` lists the GPUs, as many as the model was compiled for; on the CPU it is
-      ignored. Give it whole cards: shortfin opens a GPU by its UUID, which the partitions of one card can share.
-
-      The model is exported for 131,040 tokens, but the server counts only its cache: 512 pages of 32 tokens,
-      or 16,384 tokens for all requests together. Past that it answers 503 `KVCACHE_PAGES_FULL`; for more, add
-      `--device-block-count` to the export. It holds four requests at once, and answers a fifth with 503
-      `QUEUE_FULL`.
-
-      With too few devices the server fails to start, with ``HAL device `__device_1` not found``.
-    serve: |
-      python -m shortfin_apps.llm.server \
-        --host=127.0.0.1 --port="${PORT:-8000}" \
-        --device={{ serve_device }} --device_ids {{ device_ids }} \
-        --tokenizer_json=hf/tokenizer.json \
-        --model_config=config.json \
-        --vmfb=model.vmfb \
-        --parameters model.gguf
-    ready: &ready {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
-    timeout: 1h
-
-  - id: server
-    stage: run
-    when: {release: tensor-parallel}
-    unless: {model: twin}
-    title: Start the server
-    text: *server
-    serve: |
-      python -m shortfin_apps.llm.server \
-        --host=127.0.0.1 --port="${PORT:-8000}" \
-        --device={{ serve_device }} --device_ids {{ device_ids }} \
-        --tokenizer_json=hf/tokenizer.json \
-        --model_config=config.json \
-        --vmfb=model.vmfb \
-        --parameters shards/model.irpa shards/model.rank*.irpa
-    ready: *ready
-    timeout: 1h
-
-  - id: ask
-    stage: run
-    when: {model: hub}
-    title: Ask a question
-    text: |
-      The server applies no chat template, so the prompt is written as the model was trained to see it. The
-      reply is JSON, with the text at `responses[0].responses[0].text`.
-    run: |
-      curl -fsS "http://127.0.0.1:${PORT:-8000}/generate" \
-        -H 'Content-Type: application/json' \
-        -d '{
-          "text": "<|start_header_id|>user<|end_header_id|>\n\nName the capital of the United States.<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n",
-          "sampling_params": {"max_completion_tokens": 24}
-        }'
-    expect:
-      json: {path: "responses[0].responses[0].text", contains: Washington, not_degenerate: true}
-    rehearse:
-      expect: {json: {path: "responses[0].responses[0].text", contains: "!"}}
-      note: Blank weights know no capital, and answer `!`
-
   - use: llama-compare
 
   - id: stop
     stage: run
-    unless: {model: twin}
     title: Stop the server
     text: A server that is stuck in a request ignores the first signal, so this follows it with a second.
     stop: server

@@ -7,21 +7,17 @@ text: |
   For a model that is too large for one GPU, see [several devices](llama-multi-device.md) instead.
   The load balancer here is HAProxy 2.5 or later. For a GPU, the steps also write manifests for Kubernetes.
 
-  To drive the replicas from a program, point AMD's fork of SGLang at the balancer's address, as
-  [upstream's SGLang guide](https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/shortfin/llm/user/shortfin_with_sglang_frontend_language.md)
-  describes. That client is not run here.
+  Upstream also [drives replicas from SGLang](https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/shortfin/llm/user/shortfin_with_sglang_frontend_language.md).
+  That client is not run here, and its streaming can't work: these servers don't stream.
 
 environment: clean
 secrets: [HF_TOKEN]
 ports: [PORT, FIRST_PORT, SECOND_PORT]
 
 vars:
-  model_flags:
-    - --device={{ serve_device }}
-    - --tokenizer_json=hf/tokenizer.json
-    - --model_config=config.json
-    - --vmfb=model.vmfb
-    - --parameters={{ weights }}
+  address: http://127.0.0.1:${FIRST_PORT:-8001}
+  device_ids: [0]
+  pod_pins: '{% for pin in pins if "shortfin" in pin or "iree-base-compiler" in pin %}{{ pin }} {% endfor %}'
 
 options:
   release: {shared: releases}
@@ -30,128 +26,40 @@ options:
 
 selections:
   - of: {release: replicas, model: llama-3.1-8b, target: instinct}
-    # 16 GB of weights, 2 GB of cache, and 4 GB of logits for the longest prompt that the cache holds.
-    needs: {run: {gpus: 2, gpu_memory: 24GB}}
+    needs: {run: {gpus: 2, gpu_memory: 27GB}}
   - of: {release: replicas, model: smollm2-135m, target: cpu}
   - of: {release: replicas, model: smollm2-135m, target: instinct}
-    needs: {run: {gpus: 2, gpu_memory: 2GB}}
+    needs: {run: {gpus: 2, gpu_memory: 3GB}}
 
 steps:
   - use: install
   - use: llama-weights
   - use: llama-build
-
-  - id: validator
-    stage: compile
-    when: {target: amd}
-    title: Install a checker for Kubernetes manifests
-    text: It brings Kubernetes' schemas along, so it needs no cluster. It gets an environment of its own.
-    run: |
-      python3 -m venv validator
-      validator/bin/python -m pip install kubernetes-validate==1.37.0
-    wheels: kubernetes-validate==1.37.0
-    outputs: [validator]
-
-  - id: manifests
-    stage: compile
-    when: {target: amd}
-    title: Write the Kubernetes manifests
-    text: |
-      These manifests are checked against Kubernetes' schema, and have **never been deployed** by this guide.
-      Each pod installs shortfin {{ release }}, the release that compiled the model, with the two packages that
-      its server imports without declaring them, and takes one GPU from AMD's device plugin. The image has ROCm
-      6.3, as in upstream's manifests. That version is untested here, and an MI350X or MI355X needs 7.0 or later.
-
-      To use them, copy `hf/tokenizer*.json`, `config.json`, `model.vmfb` and `{{ weights }}` to a volume claim
-      named `llama-model` that several nodes can read, and run `kubectl apply -f llama.yaml`. The server has no
-      authentication, so the service is reachable inside the cluster only; `kubectl port-forward service/llama
-      8000:80` reaches a pod from your machine. Unlike HAProxy below, a service has no queue: its clients must
-      try again when a busy pod answers 503.
-    run: |
-      cat > llama.yaml <<'EOF'
-      apiVersion: apps/v1
-      kind: Deployment
-      metadata:
-        name: llama
-      spec:
-        replicas: 2
-        selector:
-          matchLabels: {app: llama}
-        template:
-          metadata:
-            labels: {app: llama}
-          spec:
-            containers:
-              - name: shortfin
-                image: rocm/dev-ubuntu-22.04:6.3
-                workingDir: /model
-                command: [bash, -ec]
-                args:
-                  - |
-                    apt-get update && apt-get install -y python3.11-venv
-                    python3.11 -m venv /venv
-                    /venv/bin/pip install 'shortfin[apps]=={{ release }}' iree-base-compiler=={{ release }} pandas
-                    exec /venv/bin/python -m shortfin_apps.llm.server --host=0.0.0.0 --port=8000 \
-                      {{ model_flags }}
-                ports:
-                  - {name: http, containerPort: 8000}
-                readinessProbe:
-                  httpGet: {path: /health, port: http}
-                resources:
-                  limits: {amd.com/gpu: 1}
-                volumeMounts:
-                  - {name: model, mountPath: /model, readOnly: true}
-            volumes:
-              - name: model
-                persistentVolumeClaim: {claimName: llama-model, readOnly: true}
-      ---
-      apiVersion: v1
-      kind: Service
-      metadata:
-        name: llama
-      spec:
-        selector: {app: llama}
-        ports:
-          - {port: 80, targetPort: http}
-      EOF
-
-  - id: validate
-    stage: compile
-    when: {target: amd}
-    title: Check the manifests
-    text: With `--strict`, a misspelt key is an error too.
-    run: validator/bin/kubernetes-validate --strict llama.yaml
-    expect:
-      matches: ['passed for resource deployment/llama', 'passed for resource service/llama']
-
   - use: see-gpu
-  - use: llama-reference
 
   - id: first
     stage: run
     title: Start the first replica
     text: |
       Both replicas read the same files. `HIP_VISIBLE_DEVICES` shows each one GPU, which it then knows as
-      device 0; on the CPU both settings are ignored. `--device_ids=1` would not do for the second replica:
+      device 0; on the CPU both settings are ignored. `--device_ids 1` would not do for the second replica:
       shortfin opens a GPU by its UUID, which the partitions of one card can share, and both would land on
       the first. To use other GPUs, name two in `ROCR_VISIBLE_DEVICES`.
     needs: {commands: haproxy}
     serve: |
-      HIP_VISIBLE_DEVICES=0 python -m shortfin_apps.llm.server \
-        --host=127.0.0.1 --port="${FIRST_PORT:-8001}" \
-        --device_ids=0 \
-        {{ model_flags | lines }}
+      HIP_VISIBLE_DEVICES=0 {{ llm_server | lines }} \
+        --host=127.0.0.1 --port="${FIRST_PORT:-8001}"
     ready: {http: "http://127.0.0.1:${FIRST_PORT:-8001}/health", give_up: Application startup failed}
     timeout: 30m
+
+  - use: llama-ask
 
   - id: second
     stage: run
     title: Start the second replica
     serve: |
-      HIP_VISIBLE_DEVICES=1 python -m shortfin_apps.llm.server \
-        --host=127.0.0.1 --port="${SECOND_PORT:-8002}" \
-        --device_ids=0 \
-        {{ model_flags | lines }}
+      HIP_VISIBLE_DEVICES=1 {{ llm_server | lines }} \
+        --host=127.0.0.1 --port="${SECOND_PORT:-8002}"
     ready: {http: "http://127.0.0.1:${SECOND_PORT:-8002}/health", give_up: Application startup failed}
     timeout: 30m
 
@@ -178,10 +86,10 @@ steps:
 
   # Each question comes twice, since only a model that is too large to download is rehearsed.
   - &ask
-    id: ask
+    id: ask-both
     stage: run
     when: {model: small-hub}
-    title: Ask twice
+    title: Ask the balancer twice
     text: Each line shows a replica and its reply. Both replicas should appear, with the right answer.
     run: &ask-twice |
       for _ in 1 2; do
@@ -197,16 +105,22 @@ steps:
         - '^x-replica: first [^\n]*{{ answer }}'
         - '^x-replica: second [^\n]*{{ answer }}'
       not_degenerate: true
+    on_mock:
+      expect: {matches: ['^x-replica: first [^\n]*"text": "', '^x-replica: second [^\n]*"text": "']}
   - <<: *ask
     when: {model: hub}
     rehearse:
       expect: {matches: ['^x-replica: first [^\n]*"text": "!', '^x-replica: second [^\n]*"text": "!']}
       note: Blank weights know no capital, and answer `!`
 
+  - use: llama-client
+  - use: llama-limits
+
   - &crowd
     id: crowd
     stage: run
     when: {model: small-hub}
+    optional: true
     title: Ask more than the replicas hold
     text: |
       Twelve requests at once are more than both replicas have slots for. Each must wait its turn and get the
@@ -222,10 +136,13 @@ steps:
         }'
       grep -ho '"text".*' reply-*.json
     expect: {matches: '(^"text": [^\n]*{{ answer }}[^\n]*\n){12}'}
+    on_mock:
+      expect: {matches: '(^"text": "[^\n]*\n){12}'}
   - <<: *crowd
     when: {model: hub}
     rehearse: {expect: {matches: '(^"text": "![^\n]*\n){12}'}}
 
+  - use: llama-reference
   - use: llama-compare
 
   - id: stop-first
@@ -238,12 +155,15 @@ steps:
     id: ask-again
     stage: run
     when: {model: small-hub}
+    optional: true
     title: Ask twice more
     text: Now the second replica answers both, and no request fails.
     run: *ask-twice
     expect:
       matches: '(^x-replica: second [^\n]*{{ answer }}[^\n]*\n){2}'
       not_degenerate: true
+    on_mock:
+      expect: {matches: '(^x-replica: second [^\n]*"text": "[^\n]*\n){2}'}
   - <<: *ask-again
     when: {model: hub}
     rehearse: {expect: {matches: '(^x-replica: second [^\n]*"text": "![^\n]*\n){2}'}}
@@ -251,9 +171,97 @@ steps:
   - id: compare-again
     stage: run
     when: {model: compared}
+    optional: true
     title: Compare with transformers again
     run: python compare.py reference.json "http://127.0.0.1:${PORT:-8000}"
     expect: {contains: 3 of 3 answers equal the reference}
+    on_mock: {skip: true}
 
   - {id: stop-balancer, stage: run, title: Stop the load balancer, stop: balancer}
   - {id: stop-second, stage: run, title: Stop the second replica, stop: second}
+
+  - id: validator
+    stage: run
+    when: {target: amd}
+    optional: true
+    title: Install a checker for Kubernetes manifests
+    text: It brings Kubernetes' schemas along, so it needs no cluster. It gets an environment of its own.
+    run: |
+      python3 -m venv validator
+      validator/bin/python -m pip install kubernetes-validate==1.37.0
+    wheels: kubernetes-validate==1.37.0
+    outputs: [validator]
+
+  - id: manifests
+    stage: run
+    when: {target: amd}
+    optional: true
+    title: Write the Kubernetes manifests
+    text: |
+      These manifests are checked against Kubernetes' schema, and have **never been deployed** by this guide.
+      Each pod installs the shortfin that this page does, with the two packages that
+      its server imports without declaring them, and takes one GPU from AMD's device plugin. The image has ROCm
+      6.3, as in upstream's manifests. That version is untested here, and an MI350X or MI355X needs 7.0 or later.
+
+      To use them, copy `hf/tokenizer*.json`, `config.json`, `model.vmfb` and `{{ weights }}` to a volume claim
+      named `llama-model` that several nodes can read, and run `kubectl apply -f llama.yaml`. The server has no
+      authentication, so the service is reachable inside the cluster only; `kubectl port-forward service/llama
+      8000:80` reaches a pod from your machine. Unlike HAProxy, a service has no queue: its clients must
+      try again when a busy pod answers 503.
+    run: |
+      cat > llama.yaml <<'EOF'
+      apiVersion: apps/v1
+      kind: Deployment
+      metadata:
+        name: llama
+      spec:
+        replicas: 2
+        selector:
+          matchLabels: {app: llama}
+        template:
+          metadata:
+            labels: {app: llama}
+          spec:
+            containers:
+              - name: shortfin
+                image: rocm/dev-ubuntu-22.04:6.3
+                workingDir: /model
+                command: [bash, -ec]
+                args:
+                  - |
+                    apt-get update && apt-get install -y python3.11-venv
+                    python3.11 -m venv /venv
+                    /venv/bin/pip install {{ pod_pins | trim }} pandas
+                    exec /venv/bin/{{ llm_server }} \
+                      --host=0.0.0.0 --port=8000
+                ports:
+                  - {name: http, containerPort: 8000}
+                readinessProbe:
+                  httpGet: {path: /health, port: http}
+                resources:
+                  limits: {amd.com/gpu: 1}
+                volumeMounts:
+                  - {name: model, mountPath: /model, readOnly: true}
+            volumes:
+              - name: model
+                persistentVolumeClaim: {claimName: llama-model, readOnly: true}
+      ---
+      apiVersion: v1
+      kind: Service
+      metadata:
+        name: llama
+      spec:
+        selector: {app: llama}
+        ports:
+          - {port: 80, targetPort: http}
+      EOF
+
+  - id: validate
+    stage: run
+    when: {target: amd}
+    optional: true
+    title: Check the manifests
+    text: With `--strict`, a misspelt key is an error too.
+    run: validator/bin/kubernetes-validate --strict llama.yaml
+    expect:
+      matches: ['passed for resource deployment/llama', 'passed for resource service/llama']

@@ -3,15 +3,18 @@ title: Serve Llama 3.1
 text: |
   Export a Llama with sharktank, compile it with IREE, serve it over HTTP with shortfin, and check its answer.
 
-  Only the server needs the GPU. To try every step first, choose "Try it on any CPU". It takes a few minutes, and
-  no token.
+  Only the server needs the GPU. To try every step first, choose "Try it on any CPU", which takes no token.
 
 environment: clean
 secrets: [HF_TOKEN]
 ports: [PORT]
 
 vars:
-  hf: hf
+  hf: hf download
+  address: http://127.0.0.1:${PORT:-8000}
+  device_ids: [0]
+  devices_text: "`--device_ids` says which GPU to use; on the CPU it is ignored."
+  server_environment: []
 
 options:
   release: {shared: releases}
@@ -20,35 +23,44 @@ options:
 
 selections:
   # 16.1 GB of weights, 2.1 GB of cache, 4.2 GB of logits for the longest prompt that fits it, and activations.
+  - of: {release: newest, model: [llama-3.1-8b, llama-3.1-8b-base], target: instinct}
+    needs: &gpu-for-8b {run: {gpu_memory: 27GB}}
+    # These alone are rehearsed at full depth.
+    vars: {layers: 32, left_out: 0GB}
   - of: {release: llama, model: 8b, target: instinct}
-    needs: &gpu-for-8b {run: {gpu_memory: 24GB}}
-  - of: {release: llama-extras, model: 8b, target: radeon}
     needs: *gpu-for-8b
+  - of: {release: llama-extras, model: 8b, target: radeon}
+    # Half the cache halves the longest prompt, so that an RX 7900 XTX holds its logits.
+    needs: {run: {gpu_memory: 23GB}}
+    vars:
+      pages: 256
+      left_out: 14.1GB
+      export_flags: [--bs-prefill=1, --bs-decode=4, "--device-block-count={{ pages }}"]
   - of: {release: newest, model: llama-3.1-8b, target: further-cards}
     needs: *gpu-for-8b
   - of: {release: llama-extras, model: 8b, target: cpu}
     needs: {run: {memory: 24GB}}
   - of: {release: newest, model: llama-3.1-8b-fp8, target: instinct}
-    needs: {run: {gpu_memory: 18GB}}
+    needs: {run: {gpu_memory: 20GB}}
   - of: {release: newest, model: llama-3.1-8b-fp8, target: gfx1201}
-    needs: {run: {gpu_memory: 14GB}}
+    needs: {run: {gpu_memory: 16GB}}
   - of: {release: llama, model: 70b, target: instinct}
   - of: {release: llama-mxfp4, model: llama-3.1-405b-mxfp4, target: mxfp4}
   - of: {release: llama, model: own, target: instinct}
   - of: {release: llama-extras, model: own, target: cpu}
   - of: {release: llama-early, model: llama-3.1-8b-gguf, target: instinct}
-    vars: {hf: huggingface-cli}
-    # It reads up to four prompts of 8,192 tokens at once, whose logits take 8.4 GB.
-    needs: {run: {gpu_memory: 32GB}}
+    # Without the flag, this release's client only links to files in its own cache.
+    vars: {hf: huggingface-cli download --local-dir-use-symlinks False, left_out: 14.1GB}
+    # It pads four prompts to the longest, of up to 8,160 tokens, so their logits take 8.4 GB.
+    needs: {run: {gpu_memory: 48GB}}
   # Stand-ins. The home page starts with the first.
   - of: {release: [llama, llama-smoke], model: smollm2-135m, target: cpu}
   - of: {release: llama-extras, model: smollm2-135m, target: [instinct, radeon]}
-    needs: {run: {gpu_memory: 2GB}}
+    needs: {run: {gpu_memory: 3GB}}
   - of: {release: newest, model: smollm2-1.7b, target: cpu}
   - of: {release: llama, model: [miniature, toy], target: cpu}
   - of: {release: llama, model: toy, target: instinct}
-    needs: {run: {gpu_memory: 1GB}}
-  - of: {release: [llama, llama-early], model: llama-8b-twin, target: instinct}
+    needs: {run: {gpu_memory: 3GB}}
 
 steps:
   - use: install
@@ -62,8 +74,8 @@ steps:
       Llama 3, and from 3.8.0 on takes the file names for revisions, so it can't fetch them. Here the tokenizer
       and the configuration come from a copy of Llama 3.1 that needs no token.
     run: |
-      {{ hf }} download SanctumAI/Meta-Llama-3.1-8B-Instruct-GGUF meta-llama-3.1-8b-instruct.f16.gguf --local-dir hf
-      {{ hf }} download NousResearch/Meta-Llama-3.1-8B-Instruct config.json tokenizer.json tokenizer_config.json --local-dir hf
+      {{ hf }} SanctumAI/Meta-Llama-3.1-8B-Instruct-GGUF meta-llama-3.1-8b-instruct.f16.gguf --local-dir hf
+      {{ hf }} NousResearch/Meta-Llama-3.1-8B-Instruct config.json tokenizer.json tokenizer_config.json --local-dir hf
     outputs: [hf]
     timeout: 12h
     rehearse:
@@ -138,6 +150,7 @@ steps:
   - id: begin
     stage: export
     when: {model: copy}
+    optional: true
     title: Check the tokenizer
     text: |
       Llama 3.1 expects `<|begin_of_text|>`, token 128000, before every prompt, and the server leaves that to the
@@ -158,12 +171,53 @@ steps:
     outputs: [model.irpa]
 
   - use: llama-build
+
+  - use: see-gpu
+
+  - id: reference
+    stage: run
+    when: {model: toy}
+    title: Write a tokenizer, and work out the right answer
+    text: The script runs the toy in transformers, with no part of IREE, and gives it a tokenizer.
+    files: toy_reference.py
+    run: python toy_reference.py hf {{ prompt }} --tokens=5 --package={{ sharktank }}
+    expect: {contains: "transformers answers: {{ answer }}"}
+
+  - use: llama-serve
+  - use: llama-ask
+  - use: llama-client
+  - use: llama-limits
+  - use: llama-reference
   - use: llama-miniature-reference
     when: {model: miniature}
+  - use: llama-compare
+
+  - id: speed
+    stage: run
+    when: [{model: [compared, toy]}, {target: amd}]
+    unless: {release: llama-early}
+    optional: true
+    title: Time the server
+    text: |
+      One request at a time, with a prompt of a few tokens. The rate is that of a whole request for 16 tokens. For
+      a load of many requests, see `python -m shortfin_apps.llm.benchmark_client --help`.
+    files: [time_server.py, ../shared/llama/compare.py]
+    run: python time_server.py hf/tokenizer.json "http://127.0.0.1:${PORT:-8000}"
+    measure:
+      seconds_to_first_token: {matches: 'Seconds to the first token: ([\d.]+)', unit: s, better: lower}
+      tokens_per_second: {matches: 'Tokens a second: ([\d.]+)', unit: tokens/s, better: higher}
+    on_mock: {skip: true}
+
+  - id: stop
+    stage: run
+    title: Stop the server
+    text: A server that is stuck in a request ignores the first signal, so this follows it with a second.
+    stop: server
 
   - id: unscaled
-    stage: compile
+    stage: run
     when: {model: miniature}
+    optional: true
     title: Build a wrong model too
     text: This is sharktank's export as it comes, which leaves the scaling out. The last steps see it rejected.
     run: |
@@ -178,147 +232,26 @@ steps:
         -o unscaled.vmfb
     outputs: [unscaled.mlir, unscaled.json, unscaled.vmfb]
 
-  - use: see-gpu
-  - use: llama-reference
-
-  - id: reference
-    stage: run
-    when: {model: toy}
-    title: Work out the right answer
-    text: The script runs the toy in transformers, with no part of IREE, and gives it a tokenizer.
-    files: toy_reference.py
-    run: python toy_reference.py hf {{ prompt }} --tokens=5 --package={{ sharktank }}
-    expect: {contains: "transformers answers: {{ answer }}"}
-
-  - id: server
-    stage: run
-    unless: {model: twin}
-    title: Start the server
-    text: |
-      The server has no authentication, and without `--host` it listens on every interface. Set `PORT` if
-      8000 is taken. `--device_ids` says which GPU to use; on the CPU it is ignored.
-      {% if model not in ["toy", "miniature"] and release != "3.1.0" %}
-
-      Two things limit a request, its prompt and answer together:
-
-      - **The cache.** It has {{ pages }} pages of 32 tokens: {{ pages | int * 32 }} tokens for all requests together.
-        Past that the server replies 503, `KVCACHE_PAGES_FULL`. For more, export with `--device-block-count=N`. A
-        page takes 4.2 MB for 8B in float16 and 10.5 MB for 70B, and reading a prompt takes 257 kB a token for its logits.
-      - **The context.** The program is built for one page less than the model's context, `max_seq_len` in
-        `config.json`: 131,040 tokens for Llama 3.1. The server does not check that, so a cache that is larger than
-        the context lets a longer request through.
-
-      It takes as many requests at once as `--bs-decode` says, and replies 503, `QUEUE_FULL`, to more.
-      {% endif %}
-    serve: |
-      python -m shortfin_apps.llm.server \
-        --host=127.0.0.1 --port="${PORT:-8000}" \
-        {{ (["--device=" ~ serve_device] + server_flags) | lines }} \
-        --device_ids=0 \
-        --tokenizer_json=hf/tokenizer.json \
-        --model_config=config.json \
-        --vmfb=model.vmfb \
-        --parameters={{ weights }}
-    ready: &ready {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
-    timeout: 30m
-
-  - <<: &question
-      id: ask
-      stage: run
-      title: Ask a question
-      text: |
-        The server applies no chat template, so the prompt is written as the model was trained to see it. The
-        reply is JSON, with the text at `responses[0].responses[0].text`.
-      run: &ask |
-        curl -fsS "http://127.0.0.1:${PORT:-8000}/generate" \
-          -H 'Content-Type: application/json' \
-          -d '{
-            "text": "{{ prompt }}",
-            "sampling_params": {"max_completion_tokens": 24}
-          }'
-      expect:
-        json: {path: "responses[0].responses[0].text", contains: "{{ answer }}", not_degenerate: true}
-    unless: [{model: [small-hub, miniature, twin, toy]}, {release: llama-early}]
-    rehearse:
-      expect:
-        json: {path: "responses[0].responses[0].text", equals: "!"}
-      note: &blank-answer Blank weights know no capital. They are made to answer with one token and stop.
-
-  - <<: *question
-    when: {model: small-hub}
-
-  - id: ask
-    stage: run
-    when: {release: llama-early}
-    unless: {model: twin}
-    title: Ask a question
-    text: This release replies with plain text, after `data:`.
-    run: *ask
-    expect: {matches: "^data: .*{{ answer }}", not_degenerate: true}
-    rehearse:
-      expect: {matches: "^data: !"}
-      note: *blank-answer
-
-  - id: ask
-    stage: run
-    when: {model: toy}
-    title: Ask for the next tokens
-    text: |
-      The reply should start with the tokens that transformers gave.
-
-      Keep `--block-seq-stride=32` in the export. On a processor with AVX-512, IREE's attention reads the keys
-      32 at a time, and with pages of 16 tokens the toy answers `37 250 193`, with no error. If you need such
-      pages, export with `--attention-kernel=decomposed`. Upstream
-      [tracks differences](https://github.com/nod-ai/amd-shark-ai/issues/1758) between IREE and PyTorch on its
-      toy models.
-    run: *ask
-    expect:
-      json: {path: "responses[0].responses[0].text", matches: '\A{{ answer }}\b'}
-
-  - use: llama-compare
-
-  - id: speed
-    stage: run
-    when: [{model: [compared, toy]}, {target: amd}]
-    unless: [{model: twin}, {release: llama-early}]
-    title: Time the server
-    text: |
-      One request at a time, with a prompt of a few tokens. The rate is that of a whole request for 16 tokens. For
-      a load of many requests, see `python -m shortfin_apps.llm.benchmark_client --help`.
-    files: [time_server.py, ../shared/llama/compare.py]
-    run: python time_server.py hf/tokenizer.json "http://127.0.0.1:${PORT:-8000}"
-    measure:
-      seconds_to_first_token: {matches: 'Seconds to the first token: ([\d.]+)', unit: s, better: lower}
-      tokens_per_second: {matches: 'Tokens a second: ([\d.]+)', unit: tokens/s, better: higher}
-
-  - id: stop
-    stage: run
-    unless: {model: twin}
-    title: Stop the server
-    text: A server that is stuck in a request ignores the first signal, so this follows it with a second.
-    stop: server
-
   - id: unscaled-server
     stage: run
     when: {model: miniature}
+    optional: true
     title: Serve the wrong model
+    text: Where a flag is given twice, the later one counts.
     serve: |
-      python -m shortfin_apps.llm.server \
-        --host=127.0.0.1 --port="${PORT:-8000}" \
-        --device={{ serve_device }} \
-        --tokenizer_json=hf/tokenizer.json \
-        --model_config=unscaled.json \
-        --vmfb=unscaled.vmfb \
-        --parameters={{ weights }}
-    ready: *ready
+      {{ llm_server | lines }} \
+        --model_config=unscaled.json --vmfb=unscaled.vmfb \
+        --host=127.0.0.1 --port="${PORT:-8000}"
+    ready: {http: "http://127.0.0.1:${PORT:-8000}/health", give_up: Application startup failed}
 
   - id: control
     stage: run
     when: {model: miniature}
+    optional: true
     title: See it rejected
     text: It answers every prompt, with no error. The same comparison must refuse its answer to the long one.
     run: python compare.py reference.json "http://127.0.0.1:${PORT:-8000}" || echo "Rejected, as it should be."
     expect:
       matches: ['^wrong answer to a prompt of 1001 words', '^[0-2] of 3 answers equal', '^Rejected, as it should be']
 
-  - {id: stop-unscaled, stage: run, when: {model: miniature}, title: Stop that server, stop: unscaled-server}
+  - {id: stop-unscaled, stage: run, when: {model: miniature}, optional: true, title: Stop that server, stop: unscaled-server}

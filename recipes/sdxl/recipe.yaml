@@ -2,7 +2,8 @@ format: 1
 title: Serve SDXL
 text: |
   Make images with Stable Diffusion XL, served over HTTP by shortfin: from a model that you export and compile
-  yourself, or from AMD's prebuilt files.
+  yourself, or from AMD's prebuilt files. For what to expect, see
+  [the maker's samples](https://huggingface.co/stabilityai/stable-diffusion-xl-base-1.0).
 
   Only the server needs the GPU. To try every step without one, choose "Try it on any CPU".
 
@@ -64,7 +65,7 @@ options:
 selections:
   - of: {release: sdxl-export, model: sdxl-base-1.0, build: source, target: instinct}
     # 7 GB stay, and a copy of the UNet takes 5 GB during the export.
-    needs: {export: {memory: 20GB, disk: 12GB}}
+    needs: &export-needs {export: {memory: 20GB, disk: 12GB}}
     # Upstream's, from shortfin_apps/sd/examples/sdxl_flags_gfx942.txt, which is not in the wheel.
     vars: &instinct-tuning
       tuning:
@@ -85,6 +86,26 @@ selections:
           iree-preprocessing-pad-to-intrinsics,
           util.func(iree-preprocessing-generalize-linalg-matmul-experimental))'
       image_tuning: [--iree-dispatch-creation-enable-fuse-horizontal-contractions=1]
+  - of: {release: newest, model: sdxl-base-1.0, build: source, target: gfx1201}
+    needs: *export-needs
+    # Upstream's sdxl_flagfile_gfx1201.txt has the same flags.
+    vars: *instinct-tuning
+  - of: {release: newest, model: sdxl-base-1.0, build: source, target: gfx1100}
+    needs: *export-needs
+    # Upstream's, from sdxl_flagfile_gfx1100.txt.
+    vars:
+      <<: *instinct-tuning
+      tuning:
+        - --iree-execution-model=async-external
+        - --iree-global-opt-propagate-transposes=1
+        - --iree-opt-const-eval=0
+        - --iree-opt-outer-dim-concat=1
+        - --iree-opt-aggressively-propagate-transposes=1
+        - --iree-opt-data-tiling=0
+        - --iree-hal-force-indirect-command-buffers
+        - --iree-codegen-llvmgpu-use-vector-distribution=1
+        - --iree-llvmgpu-enable-prefetch=1
+        - --iree-vm-target-truncate-unsupported-floats
   - of: {release: sdxl-prebuilt, model: sdxl-base-1.0, build: prebuilt, target: instinct}
   - of: {release: sdxl-export, model: miniature, build: source, target: cpu}
     vars: {tuning: [], image_tuning: []}
@@ -174,7 +195,7 @@ steps:
     title: Put them where the server looks
     text: |
       The server takes no paths of programs. It looks in a cache for files with certain names, and downloads
-      or builds what it misses. It knows GPU names only, so a program for the CPU is named for gfx942 too.
+      or builds what it misses. The names say gfx942, the server's default, whatever the program is for.
     files: [sdxl.json, arrange_sdxl.py, ../shared/diffusion/server_cache.py]
     run: python arrange_sdxl.py sdxl.json exported compiled cache
 
@@ -224,6 +245,7 @@ steps:
   - id: reference
     stage: run
     when: {model: miniature}
+    optional: true
     title: Draw the same image with diffusers
     text: |
       The reference is diffusers' pipeline in float32. It departs from the stock one in three ways, each to
@@ -235,5 +257,6 @@ steps:
         ignores that here, so **the server's images differ from stock diffusers'** even from the same noise.
     files: [draw_sdxl_references.py, ../shared/diffusion/references.py]
     run: python draw_sdxl_references.py model request.json references
+    on_mock: {skip: true}
 
   - use: diffusion-compare

@@ -111,6 +111,7 @@ scripts:
   - {names: export_llama.py, wraps: "{package}.examples.export_paged_llm_v1", reads: --scaling-from}
   - {names: [blank_llama.py, miniature_llama.py, toy_reference.py, make_*.py], fills: folder}
   - {names: load_binaries.py, reads: binaries}
+  - {names: limits.py, reads: config}
   - {names: time_server.py, reads: tokenizer}
   - {names: [compare.py, compare_logits.py], reads: [reference, logits]}
   - names: [generate.py, ask.py]

@@ -1,15 +1,16 @@
 # The Llama models. A recipe lists those that it offers, and their tags choose among its steps:
 #
-#   hub           downloaded from `repository` into hf/; rehearsed on a blank of `size` with `layers` layers
+#   hub           downloaded from `repository` into hf/; rehearsed on a blank of `size`, with `layers` of its `depth`
 #   small-hub     the same, and small enough to be run for real
 #   safetensors   imported from hf/ into model.gguf
 #   quantised     imported from hf/ into model.irpa, by sharktank's importer for Quark
 #   copy          Llama 3.1 from another publisher than Meta
 #   compared      small enough to be compared with transformers
-#   twin          a shape twin
 #
-# `scaling` is what the export must say of the model's RoPE scaling. Each `disk` is what that stage leaves. The
-# needs of full-size models are estimates, from their sizes and their rehearsals.
+# `scaling` is what the export must say of the model's RoPE scaling. `left_out` is the GPU memory of the layers
+# that a rehearsal leaves out: their weights, and their share of the cache. Each `disk` is what that stage leaves,
+# and `gpu_memory` has 2 GB to spare, for ROCm and a desktop. The needs of full-size models are estimates, from
+# their sizes and their rehearsals.
 format: 1
 title: Model
 values:
@@ -22,22 +23,27 @@ values:
     vars:
       <<: &instruct
         weights: model.gguf
+        weights_flag: --gguf-file
+        scaling_from: hf/config.json
         scaling: factor 8, from a context of 8192 tokens
         # Reading four prompts at once would take four times the memory for their logits: 17 GB at the most.
         export_flags: [--bs-prefill=1, --bs-decode=4]
         # sharktank's default for --device-block-count.
         pages: 512
-        layers: 2
         compile_flags: []
-        server_flags: []
+        size: 8b
+        depth: 32
+        layers: 2
+        left_out: 15.1GB
+        numbers: bfloat16
+        vocabulary: 128256
+        blank_remark: ""
         # The tokenizer puts <|begin_of_text|> in front.
         prompt: >-
           <|start_header_id|>user<|end_header_id|>\n\nName the capital of the United
           States.<|eot_id|><|start_header_id|>assistant<|end_header_id|>\n\n
         answer: Washington
       repository: meta-llama/Llama-3.1-8B-Instruct
-      size: 8b
-      layers: 32
     needs: &needs-8b
       download: {download: 16GB, disk: 17GB, env: HF_TOKEN}
       export: {memory: 8GB, disk: 17GB}
@@ -54,8 +60,6 @@ values:
         prompt: 'Q: What is the capital of Italy?\nA: Rome\nQ: What is the capital of France?\nA:'
         answer: Paris
       repository: meta-llama/Llama-3.1-8B
-      size: 8b
-      layers: 32
     needs: *needs-8b
     facts: *facts-8b
 
@@ -80,9 +84,13 @@ values:
     vars:
       <<: *instruct
       repository: amd/Llama-3.1-8B-Instruct-FP8-KV
-      size: 8b
       numbers: fp8
+      left_out: 7.6GB
+      blank_remark: &quark-layout >-
+        The other layers are there for the importer, 32 wide. The layout is the one that the importer reads: AMD's
+        own files were not seen.
       weights: model.irpa
+      weights_flag: --irpa-file
       # The importer's name for any model of 32 layers.
       model_base: 7b
       fp8: float8_e4m3fnuz
@@ -97,7 +105,7 @@ values:
         - --use-hf
     overrides:
       # This card has the other kind of FP8. Half the cache halves the longest prompt, whose logits then fit.
-      - {when: {target: gfx1201}, vars: {fp8: float8_e4m3fn, pages: 256}}
+      - {when: {target: gfx1201}, vars: {fp8: float8_e4m3fn, pages: 256, left_out: 7.1GB}}
     needs:
       download: {download: 9GB, disk: 10GB}
       export: {memory: 16GB, disk: 10GB}
@@ -111,8 +119,8 @@ values:
       <<: *instruct
       repository: meta-llama/Llama-3.1-70B-Instruct
       size: 70b
-    overrides: &deep-once
-      - {when: {release: newest}, vars: {layers: 80}}
+      depth: 80
+      left_out: 138.8GB
     needs: &needs-70b
       download: {download: 141GB, disk: 142GB, env: HF_TOKEN}
       export: {memory: 16GB, disk: 142GB}
@@ -127,7 +135,8 @@ values:
       <<: *base
       repository: meta-llama/Llama-3.1-70B
       size: 70b
-    overrides: *deep-once
+      depth: 80
+      left_out: 138.8GB
     needs: *needs-70b
     facts: *facts-70b
 
@@ -139,8 +148,12 @@ values:
       <<: *instruct
       repository: amd/Llama-3.1-405B-Instruct-MXFP4-Preview
       size: 405b
+      depth: 126
       numbers: mxfp4
+      left_out: 214.2GB
+      blank_remark: *quark-layout
       weights: model.irpa
+      weights_flag: --irpa-file
       model_base: 405b
       fp8: float8_e4m3fn
       export_flags:
@@ -157,11 +170,10 @@ values:
         - --iree-dispatch-creation-propagate-collapse-across-expands=true
         - --iree-hip-specialize-dispatches
         - --iree-stream-affinity-solver-max-iterations=1024
-      server_flags: [--prefix_sharing_algorithm=none]
     needs:
       download: {download: 222GB, disk: 223GB}
       export: {memory: 32GB, disk: 223GB}
-      run: {gpu_memory: 256GB}
+      run: {gpu_memory: 288GB}
     facts: {<<: *facts-8b, Size: 405B, Precision: MXFP4}
 
   own-safetensors:
@@ -231,18 +243,8 @@ values:
       compared with transformers on a prompt long enough to tell whether the scaling was applied.
     tags: [safetensors, compared]
     stands_for: *stands-for-all
-    vars: *instruct
+    vars: {<<: *instruct, prompt: 150 151 152 153, answer: 7 61 238 252}
     facts: {Size: 3.4M, Precision: float16}
-
-  llama-8b-twin:
-    title: Shape twin of 8B
-    text: >-
-      Two layers with the full-size model's dimensions and blank weights. Some compiler failures come only
-      with real dimensions, and this finds them in a minute, with no download. It is never served.
-    tags: [twin, safetensors]
-    stands_for: [llama-3.1-8b, llama-3.1-8b-base, llama-3.1-8b-gguf]
-    shape_twin: true
-    vars: {<<: *instruct, size: 8b}
 
   toy:
     title: sharktank's toy Llama

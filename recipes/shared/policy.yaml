@@ -24,16 +24,13 @@ require:
       - {model: [toy, smollm2-135m, smollm2-1.7b, miniature], target: cpu}
       - {recipe: llama-cuda, model: miniature}
 
-  # The compiler meets the full-size shapes here, with no GPU and no weights; and the toy is what `bisect` uses.
+  # The toy is what `bisect` uses.
   - level: compiled
-    when: {model: [twin, toy]}
+    when: {model: toy}
 
 retired:
   - release: 3.6.0
     reason: The guide keeps 3.6.0 for tensor parallelism alone. Every other flow goes from 3.1.0 to 3.8.0.
-  - release: 3.8.0
-    when: {model: llama-70b-twin, devices: "8"}
-    reason: This twin stood for tensor parallelism, which ended with 3.6.0. The 70B itself is rehearsed on 8 devices.
 
 manual:
   - id: accept-licence

@@ -10,17 +10,34 @@
 #   replicas, tensor-parallel, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda
 #                       that flow is offered
 #
+# A release's `text` says what changes for a reader who comes from the one below it. Its variables:
+#
+#   sharktank     that package's name
+#   llm_server    the command that serves a Llama, less its address
+#   llm_reply     Python that takes the text out of that server's `reply`
+#   llm_limits    what limits.py must know of that server
+#
 # Packages are named one by one, never through the meta package `shark-ai`, so that `--pin` can replace one.
 format: 1
 title: Release
 values:
   3.9.0:
     text: >-
-      From this release on, sharktank's package and modules are named `amdsharktank`. Compiling Llama for the
-      CPU can stop at `exceeded stack allocation limit`, so those steps raise the limit.
+      sharktank's package and modules are now named `amdsharktank`. Compiling Llama for the CPU can stop at
+      `exceeded stack allocation limit`, so those steps raise the limit.
     tags:
       [newest, llama, llama-mxfp4, llama-extras, replicas, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda]
-    vars: {sharktank: amdsharktank}
+    vars: &vars
+      sharktank: amdsharktank
+      llm_server:
+        - python -m shortfin_apps.llm.server
+        - --device={{ serve_device }} --device_ids {{ device_ids }}
+        - --tokenizer_json=hf/tokenizer.json
+        - --model_config=config.json
+        - --vmfb=model.vmfb
+        - --parameters {{ weights }}
+      llm_reply: json.load(reply)["responses"][0]["responses"][0]["text"]
+      llm_limits: --refusals QUEUE_FULL KVCACHE_PAGES_FULL
     overrides:
       # One copy out of the cache takes 64 KiB, twice the default limit.
       - &large-stack {when: {target: cpu}, vars: {llm_flags: [--iree-llvmcpu-stack-allocation-limit=65536]}}
@@ -41,9 +58,12 @@ values:
       Upstream's developer guide: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/developer_guide.md
 
   3.8.0:
+    text: >-
+      Since 3.1.0, Llama's reply is now JSON and SDXL's holds PNG files, so older clients must change. Llama's
+      replies no longer stream, and pipeline parallelism takes the place of tensor parallelism.
     tags:
       [llama, llama-mxfp4, llama-extras, replicas, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda]
-    vars: {sharktank: sharktank}
+    vars: {<<: *vars, sharktank: sharktank}
     pins:
       sharktank: 3.8.0
       shortfin[apps]: 3.8.0
@@ -59,9 +79,9 @@ values:
       Upstream's developer guide: https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/developer_guide.md
 
   3.6.0:
-    text: The last release with tensor parallelism.
+    text: The last release with tensor parallelism. Its Llama server replies in JSON, and refuses what it has no slot for.
     tags: [tensor-parallel]
-    vars: {sharktank: sharktank}
+    vars: {<<: *vars, sharktank: sharktank, llm_limits: --refusals QUEUE_FULL}
     pins:
       sharktank: 3.6.0
       shortfin[apps]: 3.6.0
@@ -76,10 +96,14 @@ values:
 
   3.1.0:
     text: >-
-      Keep to the torch that is pinned here. With torch 2.13 the export succeeds, and the compile then fails
-      on `torch.operator`.
+      Llama's reply is plain text, and SDXL's holds bare pixels. Keep to the torch that is pinned here: with
+      torch 2.13 the export succeeds, and the compile then fails on `torch.operator`.
     tags: [llama-early, sdxl-prebuilt]
-    vars: {sharktank: sharktank}
+    vars:
+      <<: *vars
+      sharktank: sharktank
+      llm_reply: 'reply.read().decode().removeprefix("data: ")'
+      llm_limits: --plain-text
     pins:
       sharktank: 3.1.0
       shortfin[apps]: 3.1.0
@@ -99,7 +123,7 @@ values:
     on_request: true
     overrides: [*large-stack]
     vars:
-      sharktank: amdsharktank
+      <<: *vars
       pip_flags:
         - --pre
         - --find-links https://github.com/nod-ai/amd-shark-ai/releases/expanded_assets/dev-wheels

@@ -9,6 +9,7 @@ families: [llama-3.1-8b*, llama-3.1-70b*, llama-3.1-405b*]
 # cards have the first version that supports them.
 x-drivers:
   - &rocm-6 "[ROCm](https://rocm.docs.amd.com/projects/install-on-linux/en/latest/) 6.3 or later; no version was tested here."
+  - &rocm-6-3-1 "[ROCm](https://rocm.docs.amd.com/projects/install-on-linux/en/latest/) 6.3.1 or later; no version was tested here."
   - &rocm-6-4 "[ROCm](https://rocm.docs.amd.com/projects/install-on-linux/en/latest/) 6.4.1 or later; no version was tested here."
   - &rocm-7 "[ROCm](https://rocm.docs.amd.com/projects/install-on-linux/en/latest/) 7.0 or later; no version was tested here."
   - &cuda "[NVIDIA's driver](https://www.nvidia.com/drivers); the CUDA toolkit is not needed."
@@ -19,8 +20,14 @@ x-no-server: &no-server shortfin can't serve on NVIDIA, so these plans generate 
 
 cards:
   - {group: AMD Instinct, name: Instinct MI300X, architecture: gfx942, memory: 192GiB, driver: *rocm-6}
-  - {group: AMD Instinct, name: Instinct MI325X, architecture: gfx942, memory: 256GiB, driver: *rocm-6}
-  - {group: AMD Instinct, name: Instinct MI300A, architecture: gfx942, memory: 128GiB, driver: *rocm-6, text: Its processors share that memory.}
+  - {group: AMD Instinct, name: Instinct MI325X, architecture: gfx942, memory: 256GiB, driver: *rocm-6-3-1}
+  - group: AMD Instinct
+    name: Instinct MI300A
+    architecture: gfx942
+    memory: 96GiB
+    per_machine: 4
+    driver: *rocm-6
+    text: That is what HIP may take, by default, of the 128 GB that it shares with its processors. A machine has four.
   - {group: AMD Instinct, name: Instinct MI350X or MI355X, architecture: gfx950, memory: 288GiB, driver: *rocm-7}
   - group: AMD Instinct
     name: Instinct MI210, MI250 or MI250X
@@ -194,7 +201,7 @@ pages:
       | The server is started with `--topology="spx_single"` | The same in 3.1.0. 3.8.0 needs no topology. |
       | The server listens on every interface | It still does by default, so the recipe gives `--host=127.0.0.1`. |
       | A reply's `images` hold bare RGB pixels, in base64 | The same in 3.1.0. In 3.8.0 they hold PNG files, so **a client written for 3.0 must change**. |
-      | The programs and weights are AMD's prebuilt files | That still works. With 3.8.0 you can also export and compile a model yourself. |
+      | The programs and weights are AMD's prebuilt files | AMD has moved those files, so the download may no longer work. From 3.8.0 on, export and compile the model yourself. |
       | Downloads are kept in `~/.cache/shark` | Still the default. The recipe gives `--artifacts_dir`, so that the files of two releases never share a folder. |
       | SDXL is the only model | 3.1.0 adds [Llama 3.1](recipes/llama.md), and 3.8.0 also serves [FLUX.1](recipes/flux.md). |
 

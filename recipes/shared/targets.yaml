@@ -18,6 +18,7 @@ values:
   gfx942:
     title: AMD MI300X or MI325X (gfx942)
     tags: [amd, instinct]
+    mock: mock-gpu
     vars:
       iree_device: hip
       target_flags: [--iree-hip-target=gfx942]
@@ -32,6 +33,7 @@ values:
   gfx1100:
     title: AMD RX 7900 or W7900 (gfx1100)
     tags: [amd, radeon]
+    mock: mock-gpu
     vars:
       iree_device: hip
       target_flags: [--iree-hip-target=gfx1100]
@@ -41,7 +43,8 @@ values:
 
   gfx950:
     title: AMD MI350X or MI355X (gfx950)
-    tags: [amd, mxfp4]
+    tags: [amd, mxfp4, further-cards]
+    mock: mock-gpu
     vars:
       iree_device: hip
       target_flags: [--iree-hip-target=gfx950]
@@ -52,6 +55,7 @@ values:
   gfx90a:
     title: AMD MI210 or MI250 (gfx90a)
     tags: [amd, further-cards]
+    mock: mock-gpu
     vars:
       iree_device: hip
       target_flags: [--iree-hip-target=gfx90a]
@@ -62,6 +66,7 @@ values:
   gfx1201:
     title: AMD RX 9070 or AI PRO R9700 (gfx1201)
     tags: [amd, further-cards]
+    mock: mock-gpu
     vars:
       iree_device: hip
       target_flags: [--iree-hip-target=gfx1201]

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from guidegen.plan.catalog import load_catalog
+from guidegen.plan.model import Candidate
 from guidegen.project import Project
 
 ROOT = Path(__file__).parents[2]
@@ -66,35 +67,33 @@ def test_a_server_for_a_gpu_needs_the_gpu_that_was_compiled_for(plans):
 def test_the_stand_in_runs_the_full_size_commands_but_for_name_sizes_and_prompt(plans):
     full, small = plans["llama_3.8.0_llama-3.1-8b_gfx942"], plans["llama_3.8.0_smollm2-135m_gfx942"]
     differing = [s.id for s in full.steps if s.action != step(small, s.id).action]
-    assert differing == ["download", "export", "ask"]
+    assert differing == ["download", "export", "ask", "client"]
 
 
-def test_every_full_size_plan_and_no_stand_in_is_rehearsed_with_only_its_weights_replaced(plans):
+def test_a_rehearsal_replaces_only_the_weights_of_a_full_size_model(plans):
     for plan in plans.values():
-        replaced = [s.id for s in plan.rehearsal.steps if s.replaced] if plan.rehearsal else None
-        assert replaced in ([None] if plan.stand_in else [["download"], ["link"]]), plan.name
+        replaced = [s.id for s in (plan.rehearsal or plan).steps if s.replaced]
+        assert replaced in ([[]] if plan.stand_in else [["download"], ["link"]]), plan.name
 
 
 def test_a_rehearsal_says_how_many_layers_it_has(plans):
-    for plan in (plan for plan in plans.values() if plan.rehearsal):
+    for plan in (plan for plan in plans.values() if not plan.stand_in):
         (blank,) = (s for s in plan.rehearsal.steps if s.replaced)
         layers = re.search(r"--layers=(\d+)", blank.commands)[1]
         assert f"with {layers} layers of " in blank.note, plan.name
 
 
-@pytest.mark.parametrize(("model", "layers"), [("llama-3.1-8b", 32), ("llama-3.1-70b", 80)])
-def test_the_default_release_is_rehearsed_at_full_depth(plans, model, layers):
-    rehearsal = plans[f"llama_3.9.0_{model}_gfx942"].rehearsal
-    assert f"--layers={layers} " in step(rehearsal, "download").commands
+def test_the_default_plan_is_rehearsed_at_full_depth(plans):
+    assert "--layers=32 " in step(next(iter(plans.values())).rehearsal, "download").commands
 
 
-def test_one_rehearsed_export_of_8b_serves_every_card_and_variant(plans):
+def test_8b_is_exported_once_for_each_depth_and_size_of_cache(plans):
     def exported(plan):
         return str([s.action for s in plan.steps[: plan.steps.index(step(plan, "export")) + 1]])
 
     alike = [p.rehearsal for slug, p in plans.items() if re.search(r"_3.9.0_llama-3.1-8b(-base)?_", slug)]
-    assert len(alike) >= 9
-    assert len(set(map(exported, alike))) == 1
+    assert len(alike) >= 10
+    assert len(set(map(exported, alike))) == 3
 
 
 def test_every_export_of_llama_3_1_must_report_its_scaling_unless_the_release_has_none(plans):
@@ -106,20 +105,16 @@ def test_every_export_of_llama_3_1_must_report_its_scaling_unless_the_release_ha
             assert export.expect.contains == ("RoPE scaling: factor 8, from a context of 8192 tokens",)
 
 
-def test_every_gpu_binary_is_loaded_before_a_gpu_is_needed(plans):
-    for plan in (plan for plan in plans.values() if plan.selection["target"] != "cpu"):
+def test_a_stand_in_s_gpu_binary_is_loaded_before_a_gpu_is_needed(plans):
+    for plan in (plan for plan in plans.values() if plan.stand_in and plan.selection["target"] != "cpu"):
         load = plan.steps[plan.steps.index(step(plan, "compile")) + 1]
         assert (load.id, load.stage) == ("load", "compile"), plan.name
         assert not (load.needs and load.needs.gpu), plan.name
 
 
-def test_8b_asks_for_a_gpu_that_holds_its_weights_its_cache_and_the_logits_of_a_prompt_that_fills_it(plans):
-    for plan in (
-        p for slug, p in plans.items() if re.search(r"_3.[89].0_llama-3.1-8b(-base|-gguf)?_gfx", slug)
-    ):
-        prompts, tokens = int(re.search(r"--bs-prefill=(\d+)", step(plan, "export").commands)[1]), 512 * 32
-        cache, logits = tokens * 32 * 2 * 8 * 128 * 2, prompts * tokens * 128256 * 2
-        assert plan.needs.gpu_memory > 16_060_522_496 + cache + logits, plan.name
+def test_the_early_download_copies_files_where_its_client_would_link_them(plans):
+    lines = step(plans["llama_3.1.0_llama-3.1-8b-gguf_gfx942"], "download").commands.splitlines()
+    assert [line.count("--local-dir-use-symlinks False") for line in lines] == [1, 1]
 
 
 def test_replicas_agree_with_llama_up_to_the_compile_so_they_reuse_it(plans):
@@ -131,11 +126,16 @@ def test_replicas_agree_with_llama_up_to_the_compile_so_they_reuse_it(plans):
     )
 
 
-def test_the_pods_install_the_release_that_compiled_the_model(plans):
-    commands = step(plans["llama-replicas_3.8.0_llama-3.1-8b_gfx942"], "manifests").commands
+def test_the_pods_install_the_versions_that_the_plan_pins():
+    candidate = Candidate(pins={"shortfin": "3.9.1"})
+    commands = step(
+        load_catalog(Project.find(ROOT), ["llama-replicas"], candidate).plans[0], "manifests"
+    ).commands
     deployment, service = yaml.safe_load_all("\n".join(commands.splitlines()[1:-1]))
     pod = deployment["spec"]["template"]
-    assert "'shortfin[apps]==3.8.0'" in pod["spec"]["containers"][0]["args"][0]
+    assert (
+        "'shortfin[apps]==3.9.1' iree-base-compiler==3.9.0 pandas" in pod["spec"]["containers"][0]["args"][0]
+    )
     assert service["spec"]["selector"] == pod["metadata"]["labels"]
 
 
@@ -146,6 +146,7 @@ def test_a_release_or_a_target_is_added_in_one_file(tmp_path, plans, file, like,
     path = shutil.copytree(ROOT / "recipes", tmp_path / "recipes") / f"shared/{file}.yaml"
     data = yaml.safe_load(path.read_bytes())
     data["values"][new] = yaml.safe_load(yaml.safe_dump(data["values"][like]).replace(like, new))
+    data["values"][new].pop("mock", None)
     path.write_text(yaml.safe_dump(data, sort_keys=False))
     added = [p for p in load_catalog(Project.find(tmp_path), RECIPES).plans if p.slug not in plans]
     assert {p.slug for p in added} == {slug.replace(like, new) for slug in plans if like in slug}

@@ -55,9 +55,9 @@ def failed_steps(result):
 
 
 def test_two_swapped_norm_vectors_fail_the_comparison_with_transformers(verify, tmp_path):
-    recipe = tmp_path / "recipes/llama/recipe.yaml"
-    edit(recipe, "  - use: llama-reference\n", SWAP_TWO_NORMS + "  - use: llama-reference\n")
-    edit(recipe, "--parameters={{ weights }}", "--parameters=wrong.gguf")
+    serve = "  - use: llama-serve\n"
+    edit(tmp_path / "recipes/llama/recipe.yaml", serve, SWAP_TWO_NORMS + serve)
+    edit(tmp_path / "recipes/shared/releases.yaml", "--parameters {{ weights }}", "--parameters wrong.gguf")
     assert failed_steps(verify("llama", *SMOLLM2)) == ["compare"]
 
 
@@ -91,17 +91,19 @@ def test_a_binary_that_compiles_but_that_shortfin_refuses_fails_the_load(verify)
 
 def test_a_balancer_that_uses_one_replica_fails(verify, tmp_path):
     edit(tmp_path / "recipes/llama-replicas/haproxy.cfg", "balance roundrobin", "balance first")
-    assert failed_steps(verify("llama-replicas", *SMOLLM2)) == ["ask"]
+    assert failed_steps(verify("llama-replicas", *SMOLLM2)) == ["ask-both"]
 
 
 def test_a_misspelt_key_fails_the_manifests(verify, tmp_path):
     edit(tmp_path / "recipes/llama-replicas/recipe.yaml", "readinessProbe", "readynessProbe")
-    assert failed_steps(verify("llama-replicas", *SMOLLM2[:2], "--set=target=gfx942")) == ["validate"]
+    result = verify("llama-replicas", "--rehearse", *SMOLLM2[:2], "--set=target=gfx942")
+    assert failed_steps(result["rehearsal"]) == ["validate"]
 
 
 def test_a_compiler_older_than_sharktank_is_named_beside_the_error_that_it_causes(verify):
-    twin = ["--set=release=3.1.0", "--set=model=llama-8b-twin", "--set=target=gfx942"]
-    result = verify("llama", *twin, "--pin=iree-base-compiler==3.0.0")
+    result = verify("llama", "--rehearse", "--set=release=3.1.0", "--pin=iree-base-compiler==3.0.0")[
+        "rehearsal"
+    ]
     assert failed_steps(result) == ["compile"]
     assert any("bytes of shared memory" in finding["message"] for finding in result["findings"])
     assert "version-skew" in [finding["kind"] for finding in result["findings"]]

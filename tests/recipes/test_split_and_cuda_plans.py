@@ -42,9 +42,8 @@ def test_export_compile_server_and_needs_agree_on_the_number_of_devices(split):
         commands = "\n".join(step.commands for step in plan.steps)
         assert set(re.findall(r"parallelism-size=(\d+)", commands)) == {str(len(ids))}, plan.name
         assert re.findall(r"target-device=\w+\[(\d+)\]", commands) == ids, plan.name
-        if not plan.shape_twin:
-            assert re.search(r"--device_ids ([\d ]+)", commands)[1].split() == ids, plan.name
-            assert plan.needs.gpu_count == (0 if plan.selection["target"] == "cpu" else len(ids)), plan.name
+        assert re.search(r"--device_ids ([\d ]+)", commands)[1].split() == ids, plan.name
+        assert plan.needs.gpu_count == (0 if plan.selection["target"] == "cpu" else len(ids)), plan.name
 
 
 def test_full_size_needs_leave_room_for_the_weights(full_size):
@@ -73,13 +72,12 @@ def test_the_miniature_takes_the_full_size_steps_from_its_weights_to_its_server(
     full = split[f"llama-multi-device_{release}_llama-3.1-70b_gfx942_2"]
     small = split[f"llama-multi-device_{release}_miniature_gfx942_2"]
     taken = [step.action for step in small.steps]
-    assert [step.id for step in full.steps if step.action not in taken] == ["download", "ask"]
+    assert [step.id for step in full.steps if step.action not in taken] == ["download", "ask", "client"]
 
 
-def test_every_split_export_must_report_the_scaling_and_is_loaded(split):
+def test_every_split_export_must_report_the_scaling(split):
     for plan in split.values():
         assert "RoPE scaling: factor 8" in step(plan, "export").expect.contains[0], plan.name
-        assert plan.selection["target"] == "cpu" or step(plan, "load").stage == "compile", plan.name
 
 
 def test_a_rehearsal_gives_each_stage_a_layer_says_so_and_fits_a_small_host(full_size):
@@ -88,15 +86,8 @@ def test_a_rehearsal_gives_each_stage_a_layer_says_so_and_fits_a_small_host(full
         layers = 1 if plan.selection["release"] == "3.6.0" else plan.selection["devices"]
         assert f"--layers={layers} " in blank.commands, plan.name
         assert f"with {layers} layers of " in blank.note, plan.name
-        built = plan.rehearsal.steps[: plan.steps.index(step(plan, "load")) + 1]
+        built = plan.rehearsal.steps[: plan.steps.index(step(plan, "compile")) + 1]
         assert max(max(s.needs.memory, s.needs.disk) for s in built if s.needs) <= 16e9, plan.name
-
-
-def test_a_twin_builds_what_a_rehearsal_builds_so_one_build_serves_both(split, full_size):
-    rehearsed = [[step.action for step in plan.rehearsal.steps] for plan in full_size]
-    for twin in (plan for plan in split.values() if plan.shape_twin):
-        actions = [step.action for step in twin.steps]
-        assert actions in [other[: len(actions)] for other in rehearsed], twin.name
 
 
 def test_no_weights_travel_to_the_gpu_and_the_rehearsal_must_tell_scaled_from_unscaled():

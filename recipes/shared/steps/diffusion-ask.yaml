@@ -40,9 +40,12 @@ steps:
       PYTHON
     expect: &image
       image: {file: image.png, width: 1024, height: 1024}
+    on_mock: &any-image
+      expect:
+        image: {file: image.png, width: 1024, height: 1024, may_be_flat: true}
 
   # Blank weights draw one flat colour.
-  - {<<: *save, when: *rehearsed, unless: [], rehearse: {expect: {contains: "(1024, 1024)"}}}
+  - {<<: *save, when: *rehearsed, unless: [], rehearse: *any-image}
 
   - id: save
     stage: run
@@ -61,6 +64,7 @@ steps:
     id: look
     stage: run
     when: {build: prebuilt}
+    optional: true
     title: Check the image
     text: |
       Open `image.png`: it should show a fox in the snow. A broken model still answers with HTTP 200, and
@@ -68,12 +72,32 @@ steps:
     files: ../diffusion/check_picture.py
     run: python check_picture.py image.png
     expect: {contains: The image is a picture}
+    on_mock: {skip: true}
 
   - <<: *look
     when: *rehearsed
     rehearse:
-      run: python check_picture.py image.png || true
+      run: if python check_picture.py image.png; then false; fi
       expect: {contains: The image is blank}
+
+  - id: strain
+    stage: run
+    when: {target: amd, build: source}
+    optional: true
+    title: Drive the server to its limits
+    text: |
+      One request asks for two images, one of them in the most steps that the server takes. Another asks for a size
+      that it does not take, to which it replies 500 and logs the reason.
+    run: |
+      request='{"prompt": ["a fox", "an owl"], "neg_prompt": ["blurry"], "steps": [99, 2],
+        "guidance_scale": [{{ guidance }}], "seed": [0], "width": [1024], "height": [1024]}'
+      curl -fsS --noproxy '*' "http://127.0.0.1:${PORT:-8000}/generate" \
+        -H 'Content-Type: application/json' -d "$request" -o two.json
+      python -c 'import json; print("Images:", len(json.load(open("two.json"))["images"]))'
+      curl -sS --noproxy '*' "http://127.0.0.1:${PORT:-8000}/generate" \
+        -H 'Content-Type: application/json' -d "${request//1024/512}" -o /dev/null \
+        -w 'A size of 512 gets HTTP %{http_code}.\n'
+    expect: {contains: ["Images: 2", A size of 512 gets HTTP 500.]}
 
   - id: stop
     stage: run

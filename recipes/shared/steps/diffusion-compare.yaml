@@ -4,6 +4,7 @@ steps:
   - id: compare
     stage: run
     when: {model: miniature}
+    optional: true
     title: Compare the images
     text: |
       The server computes in {{ number_format }} and the reference in float32, so they differ by rounding.
@@ -22,3 +23,4 @@ steps:
         - "another seed: rejected"
         - "another prompt: rejected"
         - "blank image: rejected"
+    on_mock: {skip: true}

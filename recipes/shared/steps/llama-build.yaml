@@ -16,12 +16,12 @@ steps:
     files: [../llama/export_llama.py, ../llama/rope_scaling.py]
     run: |
       python export_llama.py --package={{ sharktank }} \
-        --scaling-from={{ scaling_from | default("hf/config.json") }} \
-        --{{ weights.split(".")[-1] }}-file={{ weights }} \
+        --scaling-from={{ scaling_from }} \
+        {{ weights_flag }}={{ weights }} \
         {{ export_flags | lines }} \
         --output-mlir=model.mlir \
         --output-config=config.json
-    expect: {contains: 'RoPE scaling:{{ " " ~ scaling if scaling | default("") else "" }}'}
+    expect: {contains: "RoPE scaling: {{ scaling }}"}
     outputs: [model.mlir, config.json]
     timeout: 2h
 

@@ -1,8 +1,11 @@
 # The right answers of llama-miniature.yaml's model. It has no `outputs`, so that it is computed anew in each run.
 format: 1
 steps:
-  - id: reference
+  # A plan in two parts works them out in the first, which has PyTorch.
+  - &reference
+    id: reference
     stage: compile
+    unless: {model: compared}
     title: Work out the right answers
     text: |
       transformers answers three prompts in float32, with no part of the SHARK stack and no cache. The first
@@ -22,3 +25,5 @@ steps:
         --prompt "$short" \
         --prompt "$crossing" \
         --prompt "$quarter $quarter $quarter $quarter 37"
+
+  - {<<: *reference, stage: run, when: {model: compared}, unless: [], optional: true, on_mock: {skip: true}}

@@ -1,5 +1,5 @@
 # From a Hugging Face checkpoint to model.gguf, by the model's tags. Takes `repository`; for the rehearsal of a
-# full-size model, also `size`, `layers` and optionally, `numbers` and `vocabulary`.
+# full-size model, also what llama-models.yaml says of its blank.
 format: 1
 steps:
   - <<: &download
@@ -16,24 +16,12 @@ steps:
     when: {model: hub}
     rehearse:
       files: ../llama/blank_llama.py
-      run: &blank >-
+      run: >-
         python blank_llama.py hf --size={{ size }} --layers={{ layers }}
-        --numbers={{ numbers | default("bfloat16") }} --vocabulary={{ vocabulary | default(128256) }}
+        --numbers={{ numbers }} --vocabulary={{ vocabulary }}
       note: >-
-        Blank weights of the true widths, in {{ numbers | default("bfloat16") }}, with {{ layers }} layers of the
-        model's {{ {"8b": 32, "70b": 80, "405b": 126}[size] }}, and a tokenizer whose words are numbers.
-        {% if numbers | default("") %}The other layers are there for the importer, 32 wide. The layout is the
-        one that the importer reads: AMD's own files were not seen.{% endif %}
-        {% if vocabulary | default("") %}The vocabulary has {{ vocabulary }} tokens of the 128256.{% endif %}
-
-  - id: twin
-    stage: download
-    when: {model: twin}
-    title: Write the shape twin
-    text: The compiler sees only the shapes of the weights, so blank ones do.
-    files: ../llama/blank_llama.py
-    run: *blank
-    outputs: [hf]
+        Blank weights of the true widths, in {{ numbers }}, with {{ layers }} layers of the model's {{ depth }}, and a
+        tokenizer whose words are numbers. {{ blank_remark }}
 
   # A stand-in is run for real, so it has the same two steps without `rehearse`.
   - <<: *download

@@ -3,7 +3,7 @@ steps:
   - id: device
     stage: run
     when: {target: amd}
-    unless: {model: twin}
+    optional: true
     title: Check that IREE sees the GPU
     text: |
       If no device is listed, see that `rocminfo` lists the GPU, that `/opt/rocm/lib` is on `LD_LIBRARY_PATH`, and

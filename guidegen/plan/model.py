@@ -93,6 +93,8 @@ class Step:
     note: str = ""
     """In a rehearsal: how it differs."""
     on_mock: OnMock | None = None
+    gpu_memory_left_out: int = 0
+    """In a rehearsal: the bytes that what it leaves out would take on the fullest GPU."""
     language: str = "bash"
     """Of `source`."""
     path: str = ""
@@ -279,6 +281,11 @@ class Plan:
     def notes(self) -> tuple[str, ...]:
         """How a rehearsal differs from the real plan."""
         return tuple(step.note for step in self.steps if step.note)
+
+    @property
+    def gpu_memory_left_out(self) -> int:
+        """The bytes to add to its rehearsal's peak. If there are any, the sum is an estimate."""
+        return sum((step.rehearse or step).gpu_memory_left_out for step in self.steps)
 
     @cached_property
     def needs(self) -> Needs:

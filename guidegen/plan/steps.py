@@ -13,6 +13,7 @@ from guidegen.plan.wrappers import with_commands
 from guidegen.project import is_guide
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded
+from guidegen.recipe.fields import parse_size
 from guidegen.recipe.load import LoadedStep, Origin
 from guidegen.recipe.reading import reading_of
 
@@ -47,8 +48,16 @@ def with_rehearsal(
         place=step.place,
         replaced=keys.run is not None,
         note=" ".join(scope.fill(keys.note, origin, "note").split()),
+        gpu_memory_left_out=_size(keys.gpu_memory_left_out, scope, origin.at("gpu_memory_left_out")),
     )
     return replace(step, rehearse=rehearsed)
+
+
+def _size(text: str, scope: Scope, origin: Origin) -> int:
+    try:
+        return parse_size(scope.fill(text, origin))
+    except ValueError as error:
+        raise BadInput(origin.fault(str(error))) from None
 
 
 def resolve_step(

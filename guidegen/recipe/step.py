@@ -52,6 +52,9 @@ class Rehearse(Strict):
     """As for a step. The GPUs that the selection asks for are needed all the same."""
     note: Scalar = ""
     """How the rehearsal differs from the real thing, for the record and the page."""
+    gpu_memory_left_out: Scalar = "0"
+    """What the layers that `run` leaves out would take on the fullest GPU, such as `15GB`. With the measured
+    peak, it makes an estimate for the whole model. No part of any fingerprint."""
 
 
 class OnMock(Strict):

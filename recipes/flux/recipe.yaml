@@ -176,6 +176,8 @@ steps:
         - ../shared/diffusion/miniature_parts.py
       run: python make_blank_flux.py models/{{ variant }} {{ variant }} --double-blocks=1 --single-blocks=1 --t5-layers=2
       needs: {disk: 4GB, memory: 8GB}
+      # A double block has 340M parameters, a single one 142M, and a layer of T5 193M.
+      gpu_memory_left_out: 31.2GB
       note: >-
         Blank weights of the true widths, with 1 of the transformer's 19 double blocks, 1 of its 38 single blocks
         and 2 of T5's 24 layers; CLIP and the VAE are whole, and the tokenizers are stand-ins.

@@ -84,6 +84,7 @@ steps:
         python blank_llama.py hf --size=8b --layers={{ layers }}
         python import_llama.py hf {{ weights }}
         rm hf/*.safetensors
+      gpu_memory_left_out: "{{ left_out }}"
       note: &blank-8b >-
         Blank weights of 8B's true widths, with {{ layers }} layers of its 32, and a tokenizer whose words are numbers.
 

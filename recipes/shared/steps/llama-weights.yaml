@@ -19,6 +19,7 @@ steps:
       run: >-
         python blank_llama.py hf --size={{ size }} --layers={{ layers }}
         --numbers={{ numbers }} --vocabulary={{ vocabulary }}
+      gpu_memory_left_out: "{{ left_out }}"
       note: >-
         Blank weights of the true widths, in {{ numbers }}, with {{ layers }} layers of the model's {{ depth }}, and a
         tokenizer whose words are numbers. {{ blank_remark }}

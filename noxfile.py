@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import json
 import os
 import shutil
 from pathlib import Path
@@ -47,14 +46,10 @@ def guide(session: nox.Session) -> None:
 
 @nox.session
 def rehearsal(session: nox.Session) -> None:
-    """Take two blank layers of Llama 3.1 8B through the import, the export and the compile for gfx942."""
+    """Build two blank layers of Llama 3.1 8B for gfx942, and serve them on the mock GPU."""
     install(session)
-    arguments = [*SMALL_REHEARSAL, f"--evidence={OWN_EVIDENCE}", "--rehearse", "--json"]
-    [result] = json.loads(str(session.run("guidegen", "verify", *arguments, silent=True, stderr=None)))[
-        "results"
-    ]
-    if result["rehearsal"]["reach"] not in ("compiled", "passed"):
-        session.error(f"the rehearsal stopped short: {result['rehearsal']['reason']}")
+    arguments = [*SMALL_REHEARSAL, f"--evidence={OWN_EVIDENCE}", "--rehearse", "--strict"]
+    session.run("guidegen", "verify", *arguments)
 
 
 @nox.session

@@ -18,6 +18,9 @@ StepStatus = Literal["passed", "failed", "reused", "skipped", "rehearsed", "show
 GPU_MEMORY = "gpu_memory"
 """The one metric of a step on a mock GPU: the most bytes that any device had held by the step's end."""
 
+_QUIET = 0.2
+"""Others who take this share of the processors can slow a step by a quarter."""
+
 
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -102,6 +105,8 @@ class StepResult(Stored):
     """When the step really ran, if that was before this run: it was reused, or built for a bundle."""
     metrics: dict[str, float] = {}
     """`cpu_seconds`, `peak_memory`, `output_bytes` and the step's own `measure`, from when it really ran."""
+    busy: float | None = None
+    """The share of the host's processor time that others used while it really ran, if that is known."""
     notices: tuple[str, ...] = ()
     """Deprecation warnings in the output of a step that passed."""
     on_mock: bool = False
@@ -123,6 +128,11 @@ class StepResult(Stored):
     def cost(self) -> float:
         """The seconds that it takes a reader, who has no result to reuse."""
         return self.seconds if self.made_in is None else self.made_in
+
+    @property
+    def quiet(self) -> bool | None:
+        """Whether others left the host to it, so that its time says something. None if that is not known."""
+        return None if self.busy is None else self.busy <= _QUIET
 
     @property
     def reason_for_readers(self) -> str:

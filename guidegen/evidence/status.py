@@ -166,6 +166,7 @@ class Result:
                     "seconds": ran.seconds,
                     "reason": ran.reason,
                     "metrics": ran.metrics,
+                    "busy": ran.busy,
                     "notices": list(ran.notices),
                     "unchecked": ran.unchecked,
                 }

@@ -94,6 +94,7 @@ class MockGpu:
         changes = {
             "seconds": 0.0,
             "metrics": {GPU_MEMORY: peak},
+            "busy": None,
             "thumbnail": "",
             "excerpt": "" if result.held and may_mislead else result.excerpt,
             "on_mock": True,

@@ -291,4 +291,4 @@ def _metered(result: StepResult, console: Console) -> StepResult:
     if result.status in ("skipped", "shown") or result.made_in is not None:
         return result
     metrics = {"output_bytes": 0, **result.metrics, **console.meters.figures(result.id)}
-    return result if metrics == result.metrics else result.model_copy(update={"metrics": metrics})
+    return result.model_copy(update={"metrics": metrics, "busy": console.meters.busy(result.id)})

@@ -161,4 +161,5 @@ def _execute(step: Step, context: Context, console: Console) -> StepResult:
     size = folder.size(step.outputs) if step.outputs else 0
     metrics = {**console.meters.figures(step.id), "output_bytes": size, **result.metrics}
     status = "rehearsed" if step.replaced else result.status
-    return result.model_copy(update={"metrics": metrics, "status": status})
+    busy = console.meters.busy(step.id)
+    return result.model_copy(update={"metrics": metrics, "busy": busy, "status": status})

@@ -11,6 +11,8 @@ from guidegen.shell.shell import Shell
 _TICKS = os.sysconf("SC_CLK_TCK")
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _OFTEN, _SELDOM = 0.015, 1.0
+_BRIEF = 1.0
+"""In fewer seconds the kernel counts too few ticks to tell how busy the host is."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,29 @@ def _high_water(pid: int) -> int:
     return int(rest.split(maxsplit=1)[0]) * 1024 if found else 0
 
 
+@dataclass(frozen=True)
+class _Ticks:
+    """Processor time so far."""
+
+    offered: int
+    used: int
+    """By anybody, other guests of a virtual machine's host included."""
+    ours: float
+
+    @classmethod
+    def read(cls, of_the_shell: int) -> "_Ticks":
+        counts = list(map(int, kernel_file("stat").split(maxsplit=9)[1:9]))
+        idle, waiting = counts[3:5]
+        return cls(sum(counts), sum(counts) - idle - waiting, of_the_shell + time.thread_time() * _TICKS)
+
+    def others_since(self, before: "_Ticks") -> float | None:
+        offered = self.offered - before.offered
+        if offered <= 0:  # some sandboxes count nothing
+            return None
+        others = (self.used - before.used) - (self.ours - before.ours)
+        return round(min(1, max(0, others / offered)), 2)
+
+
 class Meters:
     """A process counts for the step that started it for as long as it lives, as a server does."""
 
@@ -45,11 +70,14 @@ class Meters:
         self._adopted = 0
         self._ticks: Counter[str] = Counter()
         self._memory: Counter[str] = Counter()
+        self._at_start = _Ticks(0, 0, 0)
+        self._busy: dict[str, float | None] = {}
 
     def start(self, step: str) -> None:
         if not self._pid and (pid := self._shell.expand("$$")).isdigit():
             self._pid, self._stat = int(pid), os.open(f"/proc/{pid}/stat", os.O_RDONLY)
         self._step = step
+        self._at_start = _Ticks.read(self._total)
         self._started = self._sampled = self._searched = time.monotonic()
 
     def sample(self) -> None:
@@ -61,10 +89,16 @@ class Meters:
         """`search` if the step may have left a process that no sample has met."""
         if self._pid:
             self._read(search=search)
+            if time.monotonic() - self._started >= _BRIEF:
+                self._busy[self._step] = _Ticks.read(self._total).others_since(self._at_start)
         self._step = ""  # the runner's own questions to the shell are no step's work
 
     def figures(self, step: str) -> dict[str, float]:
         return {"cpu_seconds": self._ticks[step] / _TICKS, "peak_memory": self._memory[step]}
+
+    def busy(self, step: str) -> float | None:
+        """The share of the host's processor time that others than this plan used during the step."""
+        return self._busy.get(step)
 
     def close(self) -> None:
         if self._pid:

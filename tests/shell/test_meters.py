@@ -1,4 +1,8 @@
+import os
+import subprocess
 import sys
+
+import pytest
 
 HOLD = "import time; held = b'x' * 150_000_000; time.sleep(0.5)"
 BURN = "import time\nwhile time.process_time() < 0.5: pass"
@@ -36,3 +40,24 @@ def test_a_reused_step_keeps_the_figures_of_the_run_that_made_it(lab):
     [made] = metrics(lab)
     assert made["speed"] == 42
     assert metrics(lab) == [made]
+
+
+@pytest.mark.skipif(os.cpu_count() > 16, reason="one process is too small a share of this host")
+def test_a_step_says_how_much_of_the_host_others_used_and_keeps_that_when_reused(lab):
+    lab.recipe({"run": "sleep 1.1; touch out", "outputs": ["out"]}, "true")
+    with subprocess.Popen(["bash", "-c", "while :; do :; done"]) as other:
+        try:
+            slept, brief = lab.verify()["steps"]
+        finally:
+            other.kill()
+    assert 0.5 / os.cpu_count() < slept["busy"] <= 1
+    assert brief["busy"] is None
+    reused, _ = lab.verify()["steps"]
+    assert (reused["status"], reused["busy"]) == ("reused", slept["busy"])
+
+
+def test_a_steps_own_work_is_not_that_of_others(lab):
+    lab.recipe(python(BURN.replace("0.5", "1.1")))
+    [step] = lab.verify()["steps"]
+    own = step["metrics"]["cpu_seconds"] / step["seconds"] / os.cpu_count()
+    assert step["busy"] + own < 1.1

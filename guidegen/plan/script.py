@@ -9,6 +9,9 @@ from guidegen.plan.wrappers import here_document, pid_variable
 
 STRICT = "set -eo pipefail"
 _SOURCES = re.compile(r"(?:^|[\s;&|({])(?:source|\.)\s")
+_LOADS_SETTINGS = re.compile(
+    r"(?:^|[\n;&|({])\s*(?:source|\.|eval)\s+(?!\S*/bin/activate\b)|\bexport\s+\"?\$\("
+)
 _RELAXES = re.compile(r"\bset\s[^\n;]*\+[a-zA-Z]*(?:e|o\s+(?:errexit|pipefail))")
 # Bash runs it as a sourced file ends. The depth tells the step's own `source` from one in that file.
 _AFTER_SOURCE = f'trap "((\\${{#BASH_SOURCE[@]}} > ${{#BASH_SOURCE[@]}})) || {STRICT}" RETURN'
@@ -54,12 +57,29 @@ def save_file(file: File) -> str:
 
 
 def script(plan: Plan) -> str:
-    """It runs the plan's commands. `needs`, `expect` and time limits are the runner's to check."""
+    """It runs the plan's commands. Hardware, `expect` and time limits are the runner's to check."""
     name = f"A rehearsal of {plan.name}. {' '.join(plan.notes)}" if plan.rehearses else plan.name
     lines = [_OPENING.format(name=_one_line(name), fingerprint=plan.fingerprint[:12])]
+    lines += _check_needs(plan)
     for part in plan.parts:
         lines += _part(part, plan.opening)
     return "\n".join([*lines, ': >"$guidegen_state/finished"', ""])
+
+
+def _check_needs(plan: Plan) -> Iterator[str]:
+    """So that nobody waits through an install to learn of a missing token."""
+    for index, step in enumerate(plan.steps):
+        if not step.needs or not (step.needs.env or step.needs.commands):
+            continue
+        earlier = "\n".join(each.commands for each in plan.steps[:index])
+        for name in step.needs.env:
+            if _LOADS_SETTINGS.search(earlier) or re.search(rf"(?<![\w${{]){name}\b", earlier):
+                continue  # an earlier step may set it
+            words = shlex.quote(f"Set the variable {name} first: the step {step.label} needs it.")
+            yield f'[ -n "${{{name}-}}" ] || {{ echo {words} >&2; exit 1; }}'
+        for name in step.needs.commands:  # any install may bring it, so this is no reason to stop
+            words = shlex.quote(f"The step {step.label} will need {name}, which is not on PATH yet.")
+            yield f"command -v -- {shlex.quote(name)} >/dev/null || echo {words} >&2"
 
 
 def _one_line(text: str) -> str:

@@ -17,7 +17,6 @@ from guidegen.checklist.release import OPTION, Release, earlier_releases, requir
 from guidegen.checklist.requirements import statuses_in
 from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs, signoffs_path
 from guidegen.evidence.status import Evidence, PlanStatus, Result
-from guidegen.lint.recipe import doubtful_pins
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan
 from guidegen.project import Project
@@ -81,7 +80,7 @@ def build_checklist(
         statuses=tuple(statuses),
         changes=changes,
         fingerprints=fingerprints,
-        notes=(*doubtful_pins(release.plans), *items.idle_waivers(lines, waivers)),
+        notes=tuple(items.idle_waivers(lines, waivers)),
         notices=_notices(statuses),
     )
 

@@ -91,14 +91,15 @@ def plan_item(status: PlanStatus, policy: Policy, commands: Commands, now: datet
 
 def _run_item(status: PlanStatus, policy: Policy, commands: Commands, now: datetime) -> Item | None:
     plan, run = status.plan, status.run
-    blocking = run.status in policy.blocking
+    blocking = run.status in policy.blocking or bool(run.doubts)
     criteria = criteria_for(plan, policy)
     if not criteria:
         return _status_item(run, commands) if blocking else None
     assessment = assess(status, criteria, now)
     if assessment.met and not blocking:
         return Item(plan.slug, criteria.level, plan.name, True, assessment.detail, record=assessment.record)
-    if assessment.met or (criteria.level == "audited" and run.status in FAILING):  # no audit would clear it
+    if assessment.met or (criteria.level == "audited" and (run.status in FAILING or run.doubts)):
+        # No audit would clear it.
         return _status_item(run, commands)
     return _open_item(run, criteria.level, assessment, commands)
 
@@ -109,10 +110,10 @@ def _status_item(run: Result, commands: Commands) -> Item:
 
 
 def rehearsal_item(status: PlanStatus, policy: Policy, commands: Commands, now: datetime) -> Item | None:
-    """The line for one plan's rehearsal. One that failed blocks under any policy."""
+    """The line for one plan's rehearsal. One that failed or is in doubt blocks under any policy."""
     plan, criteria = status.plan, criteria_for(status.plan, policy, rehearsal=True)
     result = status.rehearsal or Result(plan.rehearsal or plan, "unverified")
-    if result.status == "failed" and result.record:
+    if result.is_bad and result.record:
         assessment = Assessment(False, result_words(result), result.record.id)
     elif criteria:
         assessment = assess(status, criteria, now)

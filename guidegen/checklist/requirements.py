@@ -82,7 +82,8 @@ def result_words(result: Result) -> str:
         return result.reason or f"it has not {done}"
     if result.status == "stale" and result.plan.candidate != Candidate():
         return f"stale: it has not {done} with this candidate's commands, pins and wheels"
-    return f"{status_word(result)}: {result.reason}"
+    doubts = [f"{doubt}. To settle it: {doubt.remedy}" for doubt in result.doubts[:1]]
+    return "; ".join([f"{status_word(result)}: {result.reason}", *doubts])
 
 
 def assess(status: PlanStatus, criteria: Criteria, now: datetime) -> Assessment:
@@ -95,9 +96,7 @@ def assess(status: PlanStatus, criteria: Criteria, now: datetime) -> Assessment:
 
 
 def _refused(result: Result, criteria: Criteria) -> bool:
-    return result.status == "failed" or (
-        result.status == "known-failure" and not criteria.allow_known_failure
-    )
+    return result.is_bad or (result.status == "known-failure" and not criteria.allow_known_failure)
 
 
 def _assess_runs(result: Result, criteria: Criteria, now: datetime) -> Assessment:

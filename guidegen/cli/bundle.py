@@ -168,9 +168,7 @@ def _exit_status(result: Result) -> int:
     """A bundle is sent to a host for its hardware, so `partial` is no success there."""
     if result.steps[len(result.plan.parts[0].steps)].status == "skipped":
         return 3
-    return int(
-        result.status == "failed" or (result.status == "partial" and result.steps[-1].status == "skipped")
-    )
+    return int(result.is_bad or (result.status == "partial" and result.steps[-1].status == "skipped"))
 
 
 @command.command("collect")
@@ -194,4 +192,4 @@ def collect_command(bundle: Path, result: Path, recipe: str | None, evidence: Pa
     folder = evidence or project.evidence
     judged = result_of(plan, [keep(record, folder)])
     click.echo(f"{describe(judged)}\nRecorded in {next(folder.rglob(f'{record.id}.json'))}.")
-    sys.exit(int(judged.status == "failed"))
+    sys.exit(int(judged.is_bad))

@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Result
-from guidegen.evidence.wording import status_word
+from guidegen.evidence.wording import doubt_lines, status_word
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
 from guidegen.run.record import Outcome
@@ -79,9 +79,7 @@ class Display:
         lines += [f"  {note}" for note in result.notes]
         if any(step.in_guide for step in result.plan.steps):
             lines.append(_blocks(result))
-        lines += [f"  warning: {warning}" for warning in (part.warnings if part else ())]
-        if borrowed := "; ".join(map(str, result.record.borrowed if result.record else ())):
-            lines.append(f"  warning: borrowed from this machine: {borrowed}")
+        lines += [f"  note: {note}" for note in (part.not_reused if part else ())]
         # Unlike the record, this is for the person at this machine, who wants the real paths.
         steps = part.steps if part else result.steps
         if failed := next((step for step in steps if step.status == "failed"), None):
@@ -95,6 +93,7 @@ class Display:
             if part:
                 lines.append(f"  The whole log: {part.log}")
                 lines.append(f"  A shell at that point: bash --rcfile {shlex.quote(str(part.run.rcfile))}")
+        lines += doubt_lines(result.doubts)
         self.say(lines[0], status_word(result))
         self.say("\n".join([*lines[1:], ""]))
 

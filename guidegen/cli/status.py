@@ -6,8 +6,7 @@ import click
 
 from guidegen.cli import options
 from guidegen.evidence.status import Evidence, PlanStatus
-from guidegen.evidence.wording import describe, remarks, status_word
-from guidegen.lint.recipe import doubtful_pins
+from guidegen.evidence.wording import describe, doubt_lines, remarks, status_word
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.project import Project
 
@@ -16,7 +15,7 @@ def _lines(status: PlanStatus) -> str:
     lines = [describe(status.run)]
     if rehearsal := status.rehearsal:
         lines.append(f"{'':<13} {status_word(rehearsal)}  ({'; '.join(remarks(rehearsal))})")
-    return "\n".join(lines)
+    return "\n".join([*lines, *doubt_lines(status.doubts)])
 
 
 @click.command()
@@ -34,15 +33,15 @@ def command(
     wheels: Path | None,
     as_json: bool,
 ) -> None:
-    """Show each plan's status. Exits 1 if a run or rehearsal failed, or a record is damaged."""
+    """Show each plan's status. Exits 1 on a failure, a doubt or a damaged record."""
     project = Project.find()
     plans = load_catalog(project, recipes, options.candidate(pins, wheels)).narrowed(narrowing)
     known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
     statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
-    for fault in (*doubtful_pins(plans), *damaged):
+    for fault in damaged:
         click.echo(fault, err=True)
     if as_json:
         options.print_json({"results": [status.as_json() for status in statuses], "damaged": damaged})
     else:
         click.echo("\n".join(map(_lines, statuses)))
-    sys.exit(int(bool(damaged) or any(status.failed for status in statuses)))
+    sys.exit(int(bool(damaged) or any(status.failed or status.doubts for status in statuses)))

@@ -127,7 +127,7 @@ def command(
 
 def exit_status(results: Sequence[Result], strict: bool) -> int:
     statuses = {result.status for result in results}
-    if "failed" in statuses or (strict and "partial" in statuses):
+    if any(result.is_bad for result in results) or (strict and "partial" in statuses):
         return 1
     if statuses == {"skipped"}:
         return 3

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
 from guidegen.errors import Fault
+from guidegen.evidence.doubts import has_failed
 from guidegen.evidence.outcome import FAILING, host_of, judge
 from guidegen.evidence.record import Record, RunStatus, StepResult
 from guidegen.evidence.store import Entry
@@ -45,7 +46,7 @@ def is_ahead(record: Record, now: datetime | None) -> bool:
 
 
 def failed_at(record: Record) -> int | None:
-    return next((index for index, step in enumerate(record.steps) if step.status == "failed"), None)
+    return next((index for index, step in enumerate(record.steps) if has_failed(step)), None)
 
 
 def open_failures(plan: Plan, runs: Sequence[Judged], now: datetime | None) -> list[Record]:

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from guidegen.evidence.status import Result
-from guidegen.evidence.wording import status_word
+from guidegen.evidence.wording import doubt_lines, status_word
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def junit_xml(results: Sequence[Result], *, strict: bool) -> bytes:
-    """Only a pass is a pass: a rehearsal, `partial`, `skipped` and `known-failure` are skipped cases."""
+    """Only a pass is a pass: a rehearsal, `partial`, `skipped` and `known-failure` are skipped cases.
+
+    A doubt is a failure, as it is in the exit status.
+    """
     root = ElementTree.Element("testsuites", name="guidegen")
     for recipe in dict.fromkeys(result.plan.recipe for result in results):
         suite = ElementTree.SubElement(root, "testsuite", name=recipe)
@@ -32,12 +35,17 @@ def _case(result: Result, strict: bool) -> ElementTree.Element:
     seconds = sum(step.seconds for step in result.steps)
     case = ElementTree.Element("testcase", classname=plan.recipe, name=name, time=f"{seconds:.3f}")
     if result.status != "passed" or plan.rehearses:
-        failed = result.status == "failed" or (strict and result.status == "partial")
+        failed = result.is_bad or (strict and result.status == "partial")
         message = ": ".join(filter(None, [status_word(result), result.reason or "; ".join(result.notes)]))
         note = ElementTree.SubElement(case, "failure" if failed else "skipped", message=message)
         findings = [f"{finding.kind}: {finding.message}" for finding in result.findings]
         # GitLab shows the text and not the message.
         note.text = "\n".join(
-            [message, *findings, *(s.excerpt for s in result.steps if s.status == "failed")]
+            [
+                message,
+                *doubt_lines(result.doubts),
+                *findings,
+                *(s.excerpt for s in result.steps if s.status == "failed"),
+            ]
         )
     return case

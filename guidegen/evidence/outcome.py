@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, Literal
 
+from guidegen.evidence.doubts import doubts_of, has_failed
 from guidegen.evidence.record import GPU_MEMORY, Record, RunStatus, StepResult, Unmet, needs_words
 from guidegen.findings.model import UNKNOWN, Finding
 from guidegen.host.model import Host, lacking
@@ -27,12 +28,32 @@ def judge(
     for_readers: bool = False,
 ) -> tuple[RunStatus, str]:
     """The status of one run, and the reason for anything short of a pass."""
+    status, reason = _by_steps(plan, steps, findings, hosts, for_readers)
+    doubts = doubts_of(plan, steps)
+    if status == "failed" or not doubts:
+        return status, reason
+    if for_readers:
+        return "partial", reason or f"the test can't tell that it works: {doubts[0].message}"
+    more = f" and {len(doubts) - 1} more" if doubts[1:] else ""
+    return "partial", reason or f"there is a doubt at {doubts[0].place}{more}"
+
+
+def _by_steps(
+    plan: Plan,
+    steps: Sequence[StepResult],
+    findings: Sequence[Finding],
+    hosts: Sequence[Host],
+    for_readers: bool,
+) -> tuple[RunStatus, str]:
     pairs = list(zip(plan.steps, steps, strict=True))
     for step, ran in pairs:
-        if ran.status == "failed":
+        if has_failed(ran):
             if findings and _declared(plan, step, findings[0]):
                 return "known-failure", f"{named(step)} failed as declared: {findings[0].kind}"
             return "failed", f"{named(step)} failed: {ran.reason}"
+    for step, ran in pairs:
+        if ran.question:
+            return "partial", f"{named(step)} failed, but the guide may be misread: {ran.reason}"
     # A clean-up after the run had stopped is no progress, and neither is saving a file.
     reached = [step for step, _ in takewhile(lambda pair: pair[1].held or not pair[0].runs, pairs)]
     done = [step for step in reached if step.runs and step.kind != "file"]
@@ -92,10 +113,11 @@ def judged(
     plan: Plan, steps: Sequence[StepResult], findings: Sequence[Finding], hosts: Sequence[Host]
 ) -> dict[str, Any]:
     """The fields of a new record that say how it was judged."""
-    failed = (plan.prefixes[index] for index, step in enumerate(steps) if step.status == "failed")
+    failed = (plan.prefixes[index] for index, step in enumerate(steps) if has_failed(step))
     return {
         "failed_prefix": next(failed, ""),
         "status": judge(plan, steps, findings, hosts)[0],
+        "doubts": doubts_of(plan, steps),
         "candidate": plan.candidate != Candidate(),
         "declared": plan.known_failure.kind if plan.known_failure else "",
     }
@@ -157,7 +179,8 @@ def objection_to(plan: Plan, record: Record) -> str:
             host = host_of(plan, record, index)
             if lacking(gpus, host):
                 return f"names a host without the GPUs that {named(step)} needs: {host.summary}"
-    if record.status == "partial" and judge(plan, record.steps, (), record.hosts)[0] == "passed":
+    is_partial = record.status == "partial" and not record.doubts  # those may have been settled since
+    if is_partial and judge(plan, record.steps, (), record.hosts)[0] == "passed":
         return "says partial, though every step held"
     return ""
 
@@ -189,6 +212,8 @@ def reach_of(plan: Plan, steps: Sequence[StepResult], status: str) -> Reach:
     if status == "passed":
         return "passed"
     if not steps or (status == "failed" and not any(ran.status == "failed" for ran in steps)):
+        return "none"
+    if status == "partial" and doubts_of(plan, steps):
         return "none"
     both = zip(plan.steps, steps, strict=True)
     pairs = [(step, ran.held and step.runs) for step, ran in both if step.runs or step.unverified]

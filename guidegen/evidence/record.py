@@ -86,6 +86,18 @@ def _unmet_in_reason(step: dict[str, Any]) -> tuple[Unmet, ...]:
     return tuple(unmet)
 
 
+class StoredDoubt(Stored):
+    place: str
+    """`file:line`, with the file's path in the project."""
+    message: str
+    remedy: str
+    below: int | None = None
+    """How many lines it lies below the start of its step, which may since have moved."""
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
 class StepResult(Stored):
     id: str
     stage: Stage
@@ -113,6 +125,10 @@ class StepResult(Stored):
     """It came after a mock GPU had entered the shell, so it has no time."""
     unchecked: bool = False
     """Its own checks were not made: the mock's took their place, or it was not run there."""
+    doubts: tuple[StoredDoubt, ...] = ()
+    """Those that the run raised at this step."""
+    question: StoredDoubt | None = None
+    """It failed, but perhaps only because the guide was misread."""
 
     @property
     def held(self) -> bool:
@@ -202,6 +218,8 @@ class Record(Stored):
     steps: tuple[StepResult, ...] = Field(min_length=1)
     """One for each step of the plan, in order."""
     findings: tuple[Finding, ...] = ()
+    doubts: tuple[StoredDoubt, ...] = ()
+    """All that there were when the run ended. Today's are those of today's plan, and those in `steps`."""
     log: str = ""
     """The log's place, relative to the work folder."""
     borrowed: tuple[Borrowed, ...] = ()

@@ -8,12 +8,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
 from guidegen.errors import Fault
 from guidegen.evidence.audits import Audit, AuditResult, audit_of
+from guidegen.evidence.doubts import doubts_of
 from guidegen.evidence.history import Judged, failed_at, newest_first, open_failures, shared_runs
 from guidegen.evidence.outcome import (
     FAILING,
@@ -25,7 +26,7 @@ from guidegen.evidence.outcome import (
     objection_to,
     reach_of,
 )
-from guidegen.evidence.record import Borrowed, Record, Rehearsal, RunStatus, StepResult
+from guidegen.evidence.record import Borrowed, Record, Rehearsal, RunStatus, StepResult, StoredDoubt
 from guidegen.evidence.staleness import what_changed
 from guidegen.evidence.store import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.findings.model import Finding
@@ -37,7 +38,7 @@ Admit = Callable[[Plan, Record], str]
 """Gives nothing for a record that may count, or else why not, as words that follow "it"."""
 
 # Between kinds of host, bad news wins, and a host that got further wins over one that stopped.
-_PRECEDENCE = ("failed", "known-failure", "passed", "partial", "skipped")
+_PRECEDENCE = ("failed", "doubted", "known-failure", "passed", "partial", "skipped")
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,15 @@ class Result:
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.current.findings if self.current else ()
+
+    @cached_property
+    def doubts(self) -> tuple[StoredDoubt, ...]:
+        return doubts_of(self.plan, self.steps) if self.current else ()
+
+    @property
+    def is_bad(self) -> bool:
+        """Whether someone must mend it: it failed, and not as declared, or there is a doubt."""
+        return self.status == "failed" or bool(self.doubts)
 
     @property
     def borrowed(self) -> tuple[Borrowed, ...]:
@@ -116,13 +126,13 @@ class Result:
 
     @property
     def unrefuted(self) -> Iterator[tuple["Result", Record]]:
-        """Each counted run that no later failure on the same kind of host has contradicted.
+        """Each counted run that no later failure or doubt on the same kind of host has contradicted.
 
         So a quick rerun that reuses the install does not undo the fresh run before it.
         """
         refuted = set()
         for run, record in zip(self.each, self.counted, strict=True):
-            if run.status == "failed":
+            if run.is_bad:
                 refuted.add(record.hosts[-1].kind)
             elif record.hosts[-1].kind not in refuted:
                 yield run, record
@@ -173,6 +183,7 @@ class Result:
                 for step, ran in zip(self.plan.steps, self.steps, strict=False)
             ],
             "findings": [finding.model_dump() for finding in self.findings],
+            "doubts": [doubt.model_dump(exclude={"below"}) for doubt in self.doubts],
             "reach": self.reach,
             "borrowed": [borrowed.model_dump() for borrowed in self.borrowed],
         }
@@ -257,7 +268,7 @@ def _decided(
             newest.setdefault(run.record.hosts[-1].kind, run)
     failed = [run for run in runs if run.record in failures]
     # Edited records may each take back the other's failure, and so leave none to decide.
-    record, status, reason = min(failed or list(newest.values()) or runs, key=_precedence)
+    record, status, reason = min(failed or list(newest.values()) or runs, key=partial(_precedence, plan))
     if record in inherited:
         reason += " (in a run that had other steps after it)"
     latest = newest.get(record.hosts[-1].kind)
@@ -267,9 +278,10 @@ def _decided(
     return Result(plan, status, reason, record, records, tuple(counted))
 
 
-def _precedence(run: Judged) -> tuple[int, int]:
+def _precedence(plan: Plan, run: Judged) -> tuple[int, int]:
     left_out = 0 if run.status in FAILING else sum(not step.held for step in run.record.steps)
-    return _PRECEDENCE.index(run.status), left_out
+    doubted = run.status == "partial" and doubts_of(plan, run.record.steps)
+    return _PRECEDENCE.index("doubted" if doubted else run.status), left_out
 
 
 def result_of(plan: Plan, records: Iterable[Record]) -> Result:
@@ -277,7 +289,7 @@ def result_of(plan: Plan, records: Iterable[Record]) -> Result:
     return result_from(plan, map(entry_of, records), [])
 
 
-_OUTDATED = ("failed", "stale", "unverified")
+_OUTDATED = ("stale", "unverified")
 _OF_THE_PLAN = ("recipe", "selection", "stand_in", "fingerprint")
 """The keys of a result that a rehearsal's JSON does not repeat."""
 
@@ -305,6 +317,11 @@ class PlanStatus:
         return any(result and result.status == "failed" for result in (self.run, self.rehearsal))
 
     @property
+    def doubts(self) -> tuple[StoredDoubt, ...]:
+        """Of its run and its rehearsal."""
+        return tuple(dict.fromkeys([*self.run.doubts, *(self.rehearsal.doubts if self.rehearsal else ())]))
+
+    @property
     def audit_failed(self) -> bool:
         """A real pass refutes what an audit found."""
         return self.audit.status == "failed" and self.run.status != "passed"
@@ -313,9 +330,9 @@ class PlanStatus:
     def speaks(self) -> Kind:
         """Which evidence speaks for the plan: a run that ended, then bad news, then what got furthest."""
         run, rehearsal = self.run, self.rehearsal
-        if run.status == "passed" or run.status in FAILING:
+        if run.status == "passed" or run.status in FAILING or run.doubts:
             return "run"
-        if rehearsal and rehearsal.status in FAILING:
+        if rehearsal and (rehearsal.status in FAILING or rehearsal.doubts):
             return "rehearsal"
         if self.audit_failed:
             return "audit"
@@ -415,8 +432,9 @@ class Evidence:
         return self._beside(result, None)
 
     def outdated(self, plans: Iterable[Plan]) -> list[Plan]:
-        """Those that are failed, stale or unverified. Give rehearsals to ask it of rehearsals."""
-        return [plan for plan in plans if self.result(plan).status in _OUTDATED]
+        """Those that are failed, in doubt, stale or unverified. Give rehearsals to ask it of rehearsals."""
+        results = map(self.result, plans)
+        return [result.plan for result in results if result.is_bad or result.status in _OUTDATED]
 
     def unsettled(self, plan: Plan, host: Host) -> frozenset[str]:
         """The ids of the steps whose failure stands on this kind of host. Reuse would settle none."""

@@ -1,5 +1,8 @@
 """A status in one line of plain text."""
 
+from collections.abc import Iterable
+
+from guidegen.evidence.record import StoredDoubt
 from guidegen.evidence.status import Result
 
 
@@ -28,6 +31,14 @@ def remarks(result: Result) -> list[str]:
     if result.borrowed:
         notes.append(f"borrowed {', '.join(map(str, result.borrowed))}")
     return notes
+
+
+def doubt_lines(doubts: Iterable[StoredDoubt]) -> list[str]:
+    """Each doubt, and below it what would settle it."""
+    lines = []
+    for doubt in doubts:
+        lines += [f"  {doubt}", f"    To settle it: {doubt.remedy}"]
+    return lines
 
 
 def describe(result: Result) -> str:

@@ -21,7 +21,8 @@ from guidegen.bash.parse import (
 )
 from guidegen.plan.model import Step
 
-Pitfall = tuple[Node, str]
+Pitfall = tuple[Node, str, str]
+"""Where, what is wrong, and what to write instead."""
 
 # These tell something about the host or reshape their arguments. They have no work to fail at.
 _SURE = frozenset(
@@ -47,14 +48,14 @@ def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False)
     yield from _shells(commands)
     for node in nodes(commands, "negated_command"):
         if _is_lost(node):
-            yield node, "'! command' never stops a step; write 'if command; then false; fi'"
+            yield node, "'! command' never stops a step", "write 'if command; then false; fi'"
     for node in nodes(commands, "command"):
         if re.match(r"set\s(.*\s)?\+(\w*e|\w*o\s+(errexit|pipefail))", " ".join(words(node))):
-            yield node, "after this 'set', failures go unseen; allow one with 'command || status=$?'"
+            yield node, "after this 'set', failures go unseen", "allow one with 'command || status=$?'"
         elif re.match(r"set\s(?!--)(.*\s)?-(\w*v|\w*o\s+verbose)", " ".join(words(node))):
-            yield node, "'set -v' prints the commands, and 'expect' takes them for output; use 'set -x'"
+            yield node, "'set -v' prints the commands, and 'expect' takes them for output", "use 'set -x'"
         elif words(node)[:1] == ["find"] and re.search(r" -exec.* ['\"\\];", " ".join(words(node))):
-            yield node, "'find' passes over a failure of '-exec ... \\;'; end it with '{} +'"
+            yield node, "'find' passes over a failure of '-exec ... \\;'", "end it with '{} +'"
 
 
 def _statements(node: Node) -> list[Node]:
@@ -135,7 +136,7 @@ def _lists(commands: str, by_line: bool) -> Iterator[Pitfall]:
     for node in nodes(commands, "list"):
         left, *_, right = _statements(node)
         if _goes_on(left, commands):
-            yield node, "before '&&' or '||', a group goes on after a failure; join its commands with '&&'"
+            yield node, "before '&&' or '||', a group goes on after a failure", "join its commands with '&&'"
         then = (words(right) or [""])[0]
         # A question is there to be acted on. With only another question after it, it is a check.
         is_check = _QUESTION.match(text(right)) or (
@@ -143,7 +144,7 @@ def _lists(commands: str, by_line: bool) -> Iterator[Pitfall]:
         )
         is_chain = any(child.type == "&&" for child in node.children) and (is_check or _does_work(left))
         if is_chain and then not in _JUMPS and _is_lost(node) and not (by_line and _ends_a_line(node)):
-            yield node, "a failure before '&&' does not stop the step; put each command on its own line"
+            yield node, "a failure before '&&' does not stop the step", "put each command on its own line"
 
 
 def _ends_a_line(node: Node) -> bool:
@@ -168,22 +169,22 @@ def _substitutions(commands: str) -> Iterator[Pitfall]:
         holder = next(outer for outer in ancestors(node) if _holds_words(outer))
         if holder.type == "declaration_command":
             keyword = text(holder.children[0])
-            yield node, f"'{keyword}' hides a failure in '$(...)'; assign first, then '{keyword} NAME'"
+            yield node, f"'{keyword}' hides a failure in '$(...)'", f"assign first, then '{keyword} NAME'"
         elif _is_asked(node):
             continue
         elif _drops_status(holder, node):
-            yield node, "a failure in this '$(...)' goes unseen; assign it to a variable on its own line"
+            yield node, "a failure in this '$(...)' goes unseen", "assign it to a variable on its own line"
         elif not re.search(r"\bset -\w*e", text(node)) and "inherit_errexit" not in commands:
             *earlier, last = _statements(node)
             if any(map(_can_fail, earlier)) or _goes_on(last, commands):
-                yield node, "inside '$(...)', bash goes on after a failure; join the commands with '&&'"
+                yield node, "inside '$(...)', bash goes on after a failure", "join the commands with '&&'"
 
 
 def _process_substitutions(commands: str) -> Iterator[Pitfall]:
     if not re.search(r'\bwait "?\$!', commands):
         for node in nodes(commands, "process_substitution"):
             if _can_fail(node):
-                yield node, f"a failure in '{text(node)[:2]}...)' goes unseen; pass the text through a file"
+                yield node, f"a failure in '{text(node)[:2]}...)' goes unseen", "pass the text through a file"
 
 
 def _holds_words(node: Node) -> bool:
@@ -205,13 +206,13 @@ def _drops_status(holder: Node, node: Node) -> bool:
 
 def _jobs(commands: str, settled: bool) -> Iterator[Pitfall]:
     for job in unawaited_jobs(commands, settled=settled):
-        yield job, "a failure of this background job goes unseen; keep its '$!', and 'wait' for that"
+        yield job, "a failure of this background job goes unseen", "keep its '$!', and 'wait' for that"
     for node in nodes(commands, "command"):
         name, *arguments = words(node) or [""]
         if name == "wait" and "-n" not in arguments and re.search(r"\s|\[[@*]\]", " ".join(arguments)):
-            yield node, "'wait' gives only the last job's status; wait for each job in turn"
+            yield node, "'wait' gives only the last job's status", "wait for each job in turn"
         elif name == "coproc" and not settled:
-            yield node, "a failure of this coprocess goes unseen; 'wait' for its id"
+            yield node, "a failure of this coprocess goes unseen", "'wait' for its id"
 
 
 def _shells(commands: str) -> Iterator[Pitfall]:
@@ -224,12 +225,12 @@ def _shells(commands: str) -> Iterator[Pitfall]:
         if not re.search(r"\b(sh|bash|set)( -\w+)* -\w*e", f"{call} {inner}") and any(
             _can_fail(statement) for statement in _statements(root)[:-1]
         ):
-            yield node, "this shell goes on after a failure; start it as 'bash -eo pipefail'"
+            yield node, "this shell goes on after a failure", "start it as 'bash -eo pipefail'"
         elif "pipefail" not in call + inner and any(_can_fail(s) and not _is_asked(s) for s in stages):
-            yield node, "this shell passes over a failure in a pipe; start it as 'bash -eo pipefail'"
+            yield node, "this shell passes over a failure in a pipe", "start it as 'bash -eo pipefail'"
         else:
             found = hidden_failures(inner, jobs_settled=settles_jobs(inner))
-            yield from ((node, message) for _, message in found)
+            yield from ((node, message, remedy) for _, message, remedy in found)
 
 
 def _given_to_shell(command: Node) -> tuple[str, str]:
@@ -254,20 +255,37 @@ def pasted_differences(step: Step, read_later: Collection[str] | None) -> Iterat
     yield from _history(step.source)
     if step.kind != "run":  # the page shows a server's commands in a subshell
         return
-    types = ("command", "declaration_command", "unset_command", "variable_assignment")
-    own = [n for n in nodes(step.source, *types) if not any(a.type in _SUBSHELLS for a in ancestors(n))]
+    own = _in_the_shell_itself(step.source)
     for node in own:
-        said = " ".join(words(node))
-        if found := re.match(r"(exit|logout|exec(?= ))\b", said):
-            yield node, f"'{found[1]}' closes the terminal of a reader who pastes this; 'false' fails a step"
-        elif re.match(r"set\s(?!--)(.*\s)?-(\w*e|\w*o\s+errexit)", said):
-            yield node, "pasted, 'set -e' closes the terminal at the next failure; the runner sets it anyway"
-        elif re.match(r"alias .*=", said):
-            yield node, "an alias works in a terminal, but not for the runner; write a function"
+        if re.match(r"alias .*=", " ".join(words(node))):
+            yield node, "an alias works in a terminal, but not for the runner", "write a function"
     if step.outputs and read_later is not None:
         for node, what in _changes(own, read_later):
             message = f"a step with 'outputs' runs in a subshell, so {what} lasts for the reader alone"
-            yield node, f"{message}; put it in '( ... )', or in a step of its own"
+            yield node, message, "put it in '( ... )', or in a step of its own"
+
+
+def closed_terminals(step: Step) -> Iterator[Pitfall]:
+    """These bite a reader only where a run would fail too, and so are no doubts."""
+    for node in _in_the_shell_itself(step.source) if step.kind == "run" else ():
+        said = " ".join(words(node))
+        if found := re.match(r"(exit|logout|exec(?= ))\b", said):
+            yield (
+                node,
+                f"'{found[1]}' closes the terminal of a reader who pastes this",
+                "'false' fails a step",
+            )
+        elif re.match(r"set\s(?!--)(.*\s)?-(\w*e|\w*o\s+errexit)", said):
+            yield (
+                node,
+                "pasted, 'set -e' closes the terminal at the next failure",
+                "the runner sets it anyway",
+            )
+
+
+def _in_the_shell_itself(commands: str) -> list[Node]:
+    found = nodes(commands, "command", "declaration_command", "unset_command", "variable_assignment")
+    return [node for node in found if not any(outer.type in _SUBSHELLS for outer in ancestors(node))]
 
 
 def _history(commands: str) -> Iterator[Pitfall]:
@@ -279,7 +297,7 @@ def _history(commands: str) -> Iterator[Pitfall]:
         if _EVENT.search(left + text(node) + right) and all(
             a.type != "heredoc_body" for a in ancestors(node)
         ):
-            yield node, "a terminal takes this '!' for a command from its history; put it in single quotes"
+            yield node, "a terminal takes this '!' for a command from its history", "put it in single quotes"
 
 
 def _changes(own: list[Node], read_later: Collection[str]) -> Iterator[tuple[Node, str]]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.plan.model import Candidate, Plan
 from guidegen.plan.resolve import resolve
+from guidegen.plan.slips import with_doubts
 from guidegen.project import Project
 from guidegen.recipe.load import LoadedRecipe, load_recipe
 
@@ -71,7 +72,7 @@ def load_catalog(project: Project, names: Iterable[str] = (), candidate: Candida
             faults += error.faults
     if faults:
         raise BadInput(*faults)
-    return Catalog(recipes, tuple(plans))
+    return Catalog(recipes, tuple(with_doubts(plans, recipes)))
 
 
 def rehearsals(plans: Sequence[Plan]) -> list[Plan]:

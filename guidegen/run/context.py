@@ -1,10 +1,14 @@
 """All that one part of a plan has while it runs, but for its shell."""
 
 import os
+from collections import defaultdict
 from contextlib import ExitStack, closing
 
+from guidegen.errors import Doubt
+from guidegen.evidence.doubts import stored
+from guidegen.evidence.record import StoredDoubt
 from guidegen.host.model import Host
-from guidegen.plan.model import Part, Plan
+from guidegen.plan.model import Part, Plan, Step
 from guidegen.run.environment import RunEnvironment
 from guidegen.run.mock import MockGpu
 from guidegen.run.settings import Settings
@@ -50,5 +54,10 @@ class Context:
 
         # What the steps add as they go.
         self.has_gpus = False
-        self.warnings: list[str] = []
+        self.not_reused: list[str] = []
+        self.doubts: dict[str, list[StoredDoubt]] = defaultdict(list)
         self.borrowed_programs: list[str] = []
+
+    def doubt(self, step: Step, doubt: Doubt) -> None:
+        """Keep this run from passing, for what was seen at this step."""
+        self.doubts[step.id].append(stored(doubt, step))

@@ -16,6 +16,7 @@ from guidegen.evidence.record import Record, StepResult
 from guidegen.evidence.status import result_of
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
+from guidegen.lint.recipe import doubts_in
 from guidegen.plan.model import Part, Plan, Step
 from guidegen.plan.script import save_file
 from guidegen.run.console import Console
@@ -264,11 +265,15 @@ def _outcome(
     activated = variables.get("VIRTUAL_ENV")
     if activated == environment.inherited.get("VIRTUAL_ENV"):
         activated = None
+    for step, doubt in doubts_in(context.part, context.plan):
+        context.doubt(step, doubt)
     ran, metered = [], []
     for step, result in zip(context.part.steps, reached, strict=False):
-        metered.append(_metered(result, console))
         if step.runs and result.status != "skipped":
             ran.append(step)
+            if doubts := tuple(dict.fromkeys(context.doubts[step.id])):
+                result = result.model_copy(update={"doubts": doubts})
+        metered.append(_metered(result, console))
     steps = (*metered, *rest)
     if context.mock:
         steps = tuple(map(context.mock.recorded, context.part.steps, steps))
@@ -281,7 +286,7 @@ def _outcome(
         environment=variables,
         secrets=frozenset(context.log.secrets),
         borrowed=environment.borrowed(ran, context.borrowed_programs),
-        warnings=tuple(context.warnings),
+        not_reused=tuple(context.not_reused),
         mock=context.mock.in_use if context.mock else "",
     )
 

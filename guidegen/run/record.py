@@ -9,7 +9,7 @@ from typing import Any
 
 from guidegen import __version__
 from guidegen.evidence.outcome import judged
-from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, Unmet, WheelSource
+from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, StoredDoubt, Unmet, WheelSource
 from guidegen.evidence.scrub import Scrubber
 from guidegen.evidence.staleness import step_digests
 from guidegen.evidence.status import Result, result_of
@@ -38,7 +38,7 @@ class PartOutcome:
     """The shell's exported variables as it ended, secrets included."""
     secrets: frozenset[bytes]
     borrowed: tuple[Borrowed, ...] = ()
-    warnings: tuple[str, ...] = ()
+    not_reused: tuple[str, ...] = ()
     mock: str = ""
     """The GPUs that a mock stood in for."""
 
@@ -103,13 +103,22 @@ def scrub_step(step: StepResult, scrub: Scrubber) -> StepResult:
     lines = _FAILED_EXCERPT_LINES if step.status == "failed" else _EXCERPT_LINES
     excerpt = "\n".join(scrub(step.excerpt).strip("\n").split("\n")[-lines:])
     reason = step.reason and scrub(step.reason)
-    if (excerpt, reason) == (step.excerpt, step.reason) and not step.notices:
+    if (excerpt, reason) == (step.excerpt, step.reason) and not (
+        step.notices or step.doubts or step.question
+    ):
         return step
     notices = tuple(map(scrub, step.notices))
     unmet = tuple(
         Unmet(kind=need.kind, wanted=scrub(need.wanted), had=scrub(need.had)) for need in step.unmet
     )
-    return step.model_copy(update={"excerpt": excerpt, "reason": reason, "unmet": unmet, "notices": notices})
+    changes = {"excerpt": excerpt, "reason": reason, "unmet": unmet, "notices": notices}
+    doubts = tuple(_scrub_doubt(doubt, scrub) for doubt in step.doubts)
+    question = step.question and _scrub_doubt(step.question, scrub)
+    return step.model_copy(update={**changes, "doubts": doubts, "question": question})
+
+
+def _scrub_doubt(doubt: StoredDoubt, scrub: Scrubber) -> StoredDoubt:
+    return doubt.model_copy(update={"message": scrub(doubt.message), "remedy": scrub(doubt.remedy)})
 
 
 def scrub_finding(finding: Finding, scrub: Scrubber) -> Finding:

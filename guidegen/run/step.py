@@ -107,9 +107,11 @@ def _make(step: Step, key: str, context: Context, console: Console) -> StepResul
     beside = folder.changes_beside(step.outputs, files_before)
     if beside:
         more = f" and {len(beside) - 1} more" if beside[1:] else ""
-        context.warnings.append(
+        context.not_reused.append(
             f"the step '{step.id}' changed '{beside[0]}'{more} beside its 'outputs', so it is not reused"
         )
+        return result
+    if context.doubts[step.id]:  # a reuse would not raise them again
         return result
     if context.plan.rehearses:
         folder.hollow(step.outputs)

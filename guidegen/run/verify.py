@@ -14,7 +14,7 @@ from guidegen.errors import BadInput, Fault
 from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.host.model import Host
 from guidegen.host.probe import probe
-from guidegen.lint.recipe import doubtful_pins, review
+from guidegen.lint.recipe import require_syntax
 from guidegen.plan.catalog import Catalog, Request, load_catalog
 from guidegen.plan.model import Plan
 from guidegen.project import Project
@@ -78,7 +78,7 @@ def prepare(project: Project, request: Request, progress: Progress = no_progress
         to_run = known.outdated(to_run)
     names = {plan.name for plan in to_run}
     plans = [plan for plan in plans if plan.name in names]
-    warnings = [*review(catalog.recipes, plans), *map(Fault, doubtful_pins(plans))]
+    require_syntax(plans)
     make_folders(work, evidence)
     host = probe(work)
     settings = Settings(
@@ -91,7 +91,7 @@ def prepare(project: Project, request: Request, progress: Progress = no_progress
         progress=progress,
         unsettled={plan.name: known.unsettled(plan, host) for plan in to_run},
     )
-    return Verification(catalog, plans, to_run, [*known.damaged, *warnings], host, settings, evidence)
+    return Verification(catalog, plans, to_run, known.damaged, host, settings, evidence)
 
 
 def make_folders(*folders: Path) -> None:

@@ -41,6 +41,7 @@ AUDITED = Badge(
 )
 INSTALLED = Badge("partial", "Installed only", "The packages were installed, and no later step has run.")
 PARTIAL = Badge("partial", "Partly run", "Some steps ran, and others did not.")
+DOUBTED = Badge("partial", "In doubt", "Something may hide a failure, or leave out a check. That is no pass.")
 KNOWN = Badge("known", "Known failure", "It fails in a way that is known, and the page explains it.")
 FAILED = Badge("failed", "Failed", "A step failed, or its output was wrong.")
 AUDIT_FAILED = Badge("failed", "Audit failed", "A command does not fit the real tools.")
@@ -56,6 +57,7 @@ BADGES = (
     REHEARSED,
     AUDITED,
     PARTIAL,
+    DOUBTED,
     INSTALLED,
     KNOWN,
     REHEARSAL_KNOWN,
@@ -84,11 +86,14 @@ def of_plan(status: PlanStatus) -> Badge:
     if status.speaks == "audit":
         return _OF_AUDIT[status.audit.status]
     if status.speaks == "rehearsal" and status.rehearsal:
-        return _OF_REHEARSAL.get(status.rehearsal.status, REHEARSED)
+        rehearsed = DOUBTED if status.rehearsal.doubts else REHEARSED
+        return _OF_REHEARSAL.get(status.rehearsal.status, rehearsed)
     return _of_run(status.run)
 
 
 def _of_run(run: Result) -> Badge:
+    if run.status == "partial" and run.doubts:
+        return DOUBTED
     if run.status == "passed" and run.plan.stand_in:
         return STAND_IN
     if run.status in ("partial", "skipped"):

@@ -4,10 +4,12 @@ branding: {icon: check-circle, color: green}
 
 inputs:
   guides:
-    description: Markdown files or recipes, apart by spaces or lines; patterns such as docs/**/*.md work.
+    description: >-
+      Markdown files, folders or recipes, apart by spaces or lines; patterns such as docs/**/*.md work.
+      A name with a space needs a line of its own.
     default: README.md
   strict:
-    description: With true, a command that was left out with no mark fails the job too.
+    description: With true, a guide that this runner lacks the hardware for fails the job too.
     default: "false"
   junit:
     description: A file to write JUnit XML to.
@@ -32,13 +34,28 @@ runs:
       uses: actions/setup-python@v6
       with: {python-version: "3.12", update-environment: false}
 
-    - name: Install guidegen
+    # Except on GitHub's own runners, that build finds its libpython only through LD_LIBRARY_PATH, which
+    # the guides must not inherit. So the loader is told in an argument.
+    - id: environment
+      name: Make an environment
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/guidegen"
-        "$RUNNER_TEMP/guidegen/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        loader=$(ldd "$PYTHON" | awk '/ld-linux/ {print $1}')
+        libraries=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        own=$RUNNER_TEMP/guidegen/bin/python
+        "$loader" --library-path "$libraries" "$PYTHON" -m venv --clear --without-pip "$RUNNER_TEMP/guidegen"
+        rm "$own"
+        printf '#!%s\nexec %q --library-path %q --argv0 %q %q "$@"\n' \
+          "$BASH -p" "$loader" "$libraries" "$own" "$PYTHON" >"$own"
+        chmod +x "$own"
+
+    - name: Install guidegen
+      shell: bash
+      run: |
+        "$RUNNER_TEMP/guidegen/bin/python" -m ensurepip >/dev/null
+        "$RUNNER_TEMP/guidegen/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
 
     - id: verify
       name: Verify
@@ -51,29 +68,47 @@ runs:
         INPUT_JUNIT: ${{ inputs.junit }}
       run: |
         shopt -s globstar
-        # shellcheck disable=SC2206  # split and expanded on purpose
-        arguments=($INPUT_GUIDES)
+        arguments=()
+        while read -r line; do
+          # shellcheck disable=SC2206  # expanded on purpose, and split if the whole line names nothing
+          { IFS=; names=($line); unset IFS; [[ -e ${names[0]-} ]] || names=($line); }
+          arguments+=("${names[@]}")
+        done <<<"$INPUT_GUIDES"
         if ((${#arguments[@]} == 0)); then echo "::error::The input 'guides' names nothing."; exit 2; fi
         if [[ $INPUT_STRICT == true ]]; then arguments+=(--strict); fi
-        if [[ ${INPUT_UNCONFINED-} == true ]]; then arguments+=(--unconfined); fi
+        if [[ $INPUT_UNCONFINED == true ]]; then arguments+=(--unconfined); fi
         if [[ $INPUT_JUNIT ]]; then arguments+=(--junit "$INPUT_JUNIT"); fi
         results=$(mktemp "$RUNNER_TEMP/guidegen-results.XXXXXX")
         echo "results=$results" >>"$GITHUB_OUTPUT"
+
+        # The runner would obey a `##[error]` in what a guide prints. One stream keeps these lines in order.
+        resume=$(od -An -N16 -tx1 /dev/urandom | tr -d ' ')
+        echo "::stop-commands::$resume"
         status=0
-        "$RUNNER_TEMP/guidegen/bin/guidegen" verify "${arguments[@]}" --json >"$results" || status=$?
+        { "$RUNNER_TEMP/guidegen/bin/guidegen" verify "${arguments[@]}" --json >"$results"; } 2>&1 || status=$?
+        printf '\n::%s::\n' "$resume"
+
         if [[ -s $results ]]; then
-          "$RUNNER_TEMP/guidegen/bin/python" - "$results" <<'END'
-        import json, os, sys, urllib.parse
+          "$RUNNER_TEMP/guidegen/bin/python" -I -X utf8 - "$results" <<'END'
+        import json, os, sys
+
+        IN_TEXT = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+        IN_PATH = IN_TEXT | {":": "%3A", ",": "%2C"}
+
+        def annotate(level, place, *words):
+            path, _, line = place.rpartition(":")
+            path = os.path.relpath(path, os.environ["GITHUB_WORKSPACE"]).translate(str.maketrans(IN_PATH))
+            text = "\n".join(dict.fromkeys(words)).translate(str.maketrans(IN_TEXT))
+            print(f"::{level} file={path},line={line}::{text}")
 
         for result in json.load(open(sys.argv[1]))["results"]:
+            causes = [finding["message"] for finding in result["findings"][:1]]
             for step in result["steps"]:
                 if step["status"] == "failed" and result["status"] == "failed":
-                    path, line = step["place"].rsplit(":", 1)
-                    path = urllib.parse.quote(os.path.relpath(path, os.environ["GITHUB_WORKSPACE"]), " /")
-                    words = [step["reason"], *(finding["message"] for finding in result["findings"][:1])]
-                    text = "\n".join(dict.fromkeys(words))
-                    text = text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-                    print(f"::error file={path},line={line}::{text}")
+                    annotate("error", step["place"], step["reason"], *causes)
+                    causes = []
+            for doubt in result.get("doubts", ()):
+                annotate("warning", doubt["place"], doubt["message"], doubt["remedy"])
         END
         fi
         exit "$status"

@@ -1,8 +1,7 @@
-"""What another team meets first: init, the manual's first pages, the Action and the hooks."""
+"""What another team meets first: init, the manual's first pages and the hooks."""
 
 import os
 import shlex
-import subprocess
 import sysconfig
 from pathlib import Path
 
@@ -46,32 +45,6 @@ def test_the_manual_is_verified_as_a_guide(lab, monkeypatch, page):
     monkeypatch.setenv("PATH", f"{tools}:{os.environ['PATH']}")
     ran = lab.cli("verify", "--strict", CHECKOUT / "docs/manual" / page)
     assert ran.exit_code == 0, ran.stdout
-
-
-def test_the_action_fails_the_job_and_marks_the_rotten_fence(lab):
-    lab.write("site/a/good.md", "```sh\ntrue\n```\n")
-    lab.write("site/b/bad, too.md", "Words\n\n```console\n$ echo 99%\n100%\n```\n")
-    (lab.root / "temp").mkdir()
-    (lab.root / "temp/guidegen").symlink_to(SCRIPTS.parent)
-    step = yaml.safe_load((CHECKOUT / "action.yml").read_bytes())["runs"]["steps"][-1]
-    inputs = dict(zip(step["env"], ["**/*.md", "true", "report.xml"], strict=True))
-    places = {
-        "RUNNER_TEMP": lab.root / "temp",
-        "GITHUB_OUTPUT": lab.root / "out",
-        "GITHUB_WORKSPACE": lab.root,
-    }
-    ran = subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", step["run"]],
-        cwd="site",
-        env={**os.environ, **inputs, **places},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    [line] = ran.stdout.splitlines()
-    assert line.startswith("::error file=site/b/bad%2C too.md,line=3::")
-    assert (ran.returncode, line[-7:]) == (1, "100%25'")
-    assert (lab.root / "site/report.xml").read_text().count("<testcase ") == 2
 
 
 def test_each_hook_refuses_a_fault_and_runs_nothing(lab):

@@ -35,10 +35,10 @@ def _names(recipes: Sequence[Where]) -> list[str]:
     return [fspath(recipe) for recipe in recipes]
 
 
-def _project(place: Where | None) -> Project:
+def _project(place: Where | None, evidence: Where | None = None) -> Project:
     if place is not None and not Path(place).is_dir():
         raise BadInput(f"{fspath(place)}: no such folder")
-    return Project.find(_path(place))
+    return Project.find(_path(place), _path(evidence))
 
 
 def _narrowing(select: Choices | None) -> dict[str, Sequence[str]]:
@@ -95,7 +95,7 @@ def verify(
         outdated=outdated,
         unconfined=unconfined,
     )
-    return verify_request(_project(project), request, jobs, progress or no_progress)
+    return verify_request(_project(project, evidence), request, jobs, progress or no_progress)
 
 
 def status(
@@ -107,9 +107,10 @@ def status(
     evidence: Where | None = None,
 ) -> list[PlanStatus]:
     """What the evidence says of each plan. A damaged record raises, since it may be a failure's."""
-    plans = load(*recipes, project=project, select=select, pins=pins, wheels=wheels)
-    known = Evidence.read(_path(evidence) or _project(project).evidence, datetime.now(UTC))
-    statuses = known.statuses(plans)
+    found = _project(project, evidence)
+    catalog = load_catalog(found, _names(recipes), candidate_of(_pins(pins), _path(wheels)))
+    known = Evidence.read(found.evidence, datetime.now(UTC))
+    statuses = known.statuses(catalog.narrowed(_narrowing(select)))
     if known.damaged:
         raise BadInput(*known.damaged)
     return statuses
@@ -117,7 +118,7 @@ def status(
 
 def render(project: Where | None = None, *, check: bool = False, evidence: Where | None = None) -> Rendered:
     """Write the guide's pages or, with `check`, only say which are out of date."""
-    return publish(_project(project), check=check, evidence=_path(evidence))
+    return publish(_project(project, evidence), check=check, evidence=_path(evidence))
 
 
 def explain(log: str | bytes | PathLike[str], *, project: Where | None = None) -> list[Finding]:

@@ -3,16 +3,19 @@
 import hashlib
 import json
 import os
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from guidegen.errors import BadInput, near_miss
 
 YAML_SUFFIXES = (".yaml", ".yml")
 GUIDE_SUFFIXES = (".md", ".markdown", ".mdx")
+_RECIPE_KEY = re.compile(rb'"recipe"\s*:\s*("(?:[^"\\]|\\.)*")')
 _OTHER_FORMATS = {
     ".rst": ("reStructuredText", "pandoc -f rst -t gfm {} -o {}"),
     ".ipynb": ("a Jupyter notebook", "jupyter nbconvert --to markdown {}"),
@@ -40,13 +43,11 @@ def refuse_other_formats(path: Path) -> None:
         raise BadInput(f"{path} is {known[0]}, and guidegen reads Markdown. Convert it first: {command}")
 
 
-def recipe_name(path: Path) -> str:
-    """A guide goes by its path in its repository, since so many are called README.md."""
+def recipe_name(path: Path, within: Path | None = None) -> str:
+    """A guide goes by its path in the repository `within`, or in its own, since so many are README.md."""
     if is_guide(path):
-        here = repository_of(Path.cwd() / "-")
-        return str(
-            path.resolve().relative_to(here if path.resolve().is_relative_to(here) else repository_of(path))
-        )
+        top = within if within and path.resolve().is_relative_to(within) else repository_of(path)
+        return str(path.resolve().relative_to(top))
     return path.absolute().parent.name if path.stem == "recipe" else path.stem
 
 
@@ -72,15 +73,38 @@ def recipes_in(folder: Path) -> dict[str, Path]:
     return found
 
 
+def record_files(folder: Path, unreadable: Callable[[OSError], None] | None = None) -> Iterator[str]:
+    """The JSON files at any depth, but for those in hidden folders."""
+    seen = set()
+    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = sorted(f for f in folders if f[0] != "." and Path(parent, f).resolve() not in seen)
+        yield from (f"{parent}/{name}" for name in sorted(files) if name.endswith(".json"))
+
+
+def _guides_recorded_in(folder: Path) -> set[str]:
+    """By the records' contents. Parsing each whole would double the time that `status` takes."""
+    names: set[str] = set()
+    for path in record_files(folder):
+        with suppress(OSError, ValueError):  # `status` names a damaged record
+            names.update(map(json.loads, _RECIPE_KEY.findall(Path(path).read_bytes())))
+    return {name for name in names if name.lower().endswith(GUIDE_SUFFIXES)}
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path
     recipes: Path
+    other_evidence: Path | None = None
+    """What `--evidence` names."""
+    start: Path = Path()
+    """The folder in which the path of a recipe or a guide starts."""
 
     @classmethod
-    def find(cls, start: Path | None = None) -> "Project":
+    def find(cls, start: Path | None = None, evidence: Path | None = None) -> "Project":
         """The folder with `recipes/`, or the site that `start` lies in; else the shipped recipes."""
-        start = (start or Path.cwd()).absolute()
+        given = start or Path()
+        start = given.absolute()
         for folder in (start, *start.parents):
             is_ours = (
                 folder == start
@@ -88,20 +112,24 @@ class Project:
                 or start.is_relative_to(folder / "recipes")
             )
             if is_ours and (folder / "recipes").is_dir():
-                return cls(folder, folder / "recipes")
-        own = cls(start, start / "recipes")
-        return own if own.guides else cls(start, shipped_recipes())
+                return cls(folder, folder / "recipes", evidence, given)
+        own = cls(start, start / "recipes", evidence, given)
+        return own if own.guides else replace(own, recipes=shipped_recipes())
 
-    @property
+    @cached_property
     def guides(self) -> list[Path]:
         """A Markdown guide belongs to the project once its evidence has a run of it."""
-        newest = {path.name.rsplit("_", 2)[0]: path for path in sorted(self.evidence.glob("*.[mM]*_*.json"))}
-        names = []
-        for record in newest.values():
-            with suppress(OSError, ValueError, LookupError, TypeError):  # `status` names a damaged record
-                names.append(str(json.loads(record.read_bytes())["recipe"]))
-        paths = (repository_of(self.evidence) / name for name in names)
+        folders = dict.fromkeys([self.root / "evidence", self.evidence])
+        paths = (self._repository / name for name in sorted(set().union(*map(_guides_recorded_in, folders))))
         return [Path(os.path.relpath(path)) for path in paths if is_guide(path) and path.is_file()]
+
+    @property
+    def _repository(self) -> Path:
+        return repository_of(self.root / "-")
+
+    def name_of(self, path: Path) -> str:
+        """What its records call a recipe or a guide."""
+        return recipe_name(path, self._repository)
 
     def all_paths(self) -> list[Path]:
         """What a command with no RECIPE is about."""
@@ -113,7 +141,7 @@ class Project:
 
     @property
     def evidence(self) -> Path:
-        return self.root / "evidence"
+        return self.other_evidence or self.root / "evidence"
 
     @property
     def docs(self) -> Path:
@@ -129,9 +157,7 @@ class Project:
 
     def holds(self, path: Path) -> bool:
         """Whether a path lies in the project, or in the repository around it."""
-        return any(
-            path.resolve().is_relative_to(top) for top in (self.root.resolve(), repository_of(self.evidence))
-        )
+        return any(path.resolve().is_relative_to(top) for top in (self.root.resolve(), self._repository))
 
     @property
     def is_bare(self) -> bool:
@@ -153,12 +179,10 @@ class Project:
 
     def recipe_path(self, name_or_path: str) -> Path:
         """The file that a RECIPE argument means."""
-        path = Path(name_or_path)
+        path = self.start / name_or_path
         refuse_other_formats(path)
         if is_guide(path):
-            if found := next(
-                (p for p in (path, repository_of(Path.cwd() / "-") / path) if p.is_file()), None
-            ):
+            if found := next((p for p in (path, self._repository / name_or_path) if p.is_file()), None):
                 return found
             hint = near_miss(name_or_path, map(str, path.parent.glob("*" + path.suffix)))
             raise BadInput(f"{name_or_path}: no such guide{hint}")

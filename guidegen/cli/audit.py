@@ -62,8 +62,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Check the steps that can't run here against the real tools. Only the install steps are run."""
-    project = Project.find()
-    work, evidence = work or project.work, evidence or project.evidence
+    project = Project.find(evidence=evidence)
+    work, evidence = work or project.work, project.evidence
     catalog = load_catalog(project, recipes, options.candidate(pins, wheels))
     plans = catalog.narrowed(narrowing, on_request=False)
     if faults := syntax_faults(plans):

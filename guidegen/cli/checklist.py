@@ -46,10 +46,10 @@ def command(
         raise click.UsageError("--sign needs --by NAME, to say who signs")
     if not sign and (by is not None or note):
         raise click.UsageError("--by and --note go with --sign ITEM")
-    project, now = Project.find(), datetime.now(UTC)
+    project, now = Project.find(evidence=evidence), datetime.now(UTC)
     published = load_catalog(project).plans
     plans = load_catalog(project, (), options.candidate(pins, wheels)).plans if pins or wheels else published
-    known = Evidence.read(evidence or project.evidence, now)
+    known = Evidence.read(project.evidence, now)
     sources, release = Sources.read(project, published, known), release_of(plans, name, wheels)
     checklist = build_checklist(sources, release, now, previous, evidence)
     if by:

@@ -14,7 +14,7 @@ from guidegen.errors import BadInput
 from guidegen.findings.model import describe
 from guidegen.host.probe import probe
 from guidegen.host.runners import Runner, Unplaced, label_for
-from guidegen.project import Project, recipe_name
+from guidegen.project import Project
 from guidegen.recipe.fields import format_size
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ def matrix_command(
 
     project = Project.find()
     plans = load_catalog(project, recipes).narrowed(narrowing, on_request=False)
-    as_given = {recipe_name(project.recipe_path(recipe)): recipe for recipe in recipes}
+    as_given = {project.name_of(project.recipe_path(recipe)): recipe for recipe in recipes}
     jobs = []
     for plan in plans:
         try:

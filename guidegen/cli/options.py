@@ -27,7 +27,7 @@ def _narrowing(
 
 
 def _announced(context: click.Context, parameter: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
-    if notice := Project.find().notice(names):
+    if notice := Project.find(evidence=context.params.get("evidence")).notice(names):
         click.echo(notice, err=True)
     return names
 
@@ -51,7 +51,9 @@ narrowing = click.option(
     help="Only the plans with this value. Repeat an option to allow several.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON alone on standard output.")
-evidence = click.option("--evidence", type=FOLDER, help="The folder of records.  [default: evidence]")
+evidence = click.option(
+    "--evidence", type=FOLDER, is_eager=True, help="The folder of records.  [default: evidence]"
+)
 work = click.option(
     "--work", type=FOLDER, help="Where plans run and results are kept.  [default: under ~/.cache/guidegen]"
 )

@@ -16,7 +16,7 @@ def command(check: bool, evidence: Path | None) -> None:
 
     Exits 1 if the site lacks a setting that the pages need, and says which.
     """
-    done = publish(Project.find(), check=check, evidence=evidence)
+    done = publish(Project.find(evidence=evidence), check=check, evidence=evidence)
     if not check:
         counts = f"{len(done.written)} written, {done.unchanged} unchanged, {len(done.removed)} removed"
         click.echo(f"{done.folder}: {counts}.")

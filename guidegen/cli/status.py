@@ -34,9 +34,9 @@ def command(
     as_json: bool,
 ) -> None:
     """Show each plan's status. Exits 1 on a failure, a doubt or a damaged record."""
-    project = Project.find()
+    project = Project.find(evidence=evidence)
     plans = load_catalog(project, recipes, options.candidate(pins, wheels)).narrowed(narrowing)
-    known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
+    known = Evidence.read(project.evidence, datetime.now(UTC))
     statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
     for fault in damaged:
         click.echo(fault, err=True)

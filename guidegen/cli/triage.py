@@ -158,9 +158,9 @@ def report_command(
     from guidegen.triage.report import Report
     from guidegen.triage.reproducer import newest_failure
 
-    project = Project.find()
+    project = Project.find(evidence=evidence)
     catalog = load_catalog(project, [recipe], options.candidate(pins, wheels))
-    known = Evidence.read(evidence or project.evidence, datetime.now(UTC))
+    known = Evidence.read(project.evidence, datetime.now(UTC))
     failure = newest_failure(catalog.narrowed(narrowing), known, rehearse=rehearse)
     make_folders(work := work or project.work, output)
     shared = catalog.recipes[failure.plan.recipe].shared

@@ -72,7 +72,7 @@ def command(
         raise click.UsageError(
             "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
         )
-    project = Project.find()
+    project = Project.find(evidence=evidence)
     limit = f"{max_download}B"
     request = Request(
         recipes,

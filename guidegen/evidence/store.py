@@ -19,6 +19,7 @@ from guidegen.errors import Fault, Place
 from guidegen.evidence.audits import Audit
 from guidegen.evidence.record import Record, Rehearsal, RunStatus, StepStatus
 from guidegen.host.model import minor_version
+from guidegen.project import record_files
 from guidegen.recipe.fields import Format
 
 Kind = Literal["run", "rehearsal", "audit"]
@@ -156,11 +157,7 @@ def _files(folder: Path, named: str, damaged: list[Fault]) -> Iterator[str]:
         if not isinstance(error, FileNotFoundError):
             damaged.append(damage(error.filename, error))
 
-    seen = set()
-    for parent, folders, files in os.walk(folder, onerror=unreadable, followlinks=True):
-        seen.add(Path(parent).resolve())
-        folders[:] = sorted(f for f in folders if f[0] != "." and Path(parent, f).resolve() not in seen)
-        yield from (f"{parent}/{f}" for f in sorted(files) if f.endswith(".json") and f.startswith(named))
+    return (path for path in record_files(folder, unreadable) if path.rpartition("/")[2].startswith(named))
 
 
 def _entry(head: Any, source: str | Record | Audit, shared: dict[Any, Any]) -> Entry:

@@ -1,7 +1,7 @@
 """A project's recipes and their plans, and the request that narrows them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from guidegen.errors import BadInput, Fault, near_miss
@@ -62,7 +62,7 @@ def load_catalog(project: Project, names: Iterable[str] = (), candidate: Candida
     faults: list[Fault] = []
     for path in {path.resolve(): path for path in paths}.values():
         try:
-            loaded = load_recipe(path)
+            loaded = replace(load_recipe(path), name=project.name_of(path))
             if (other := recipes.setdefault(loaded.name, loaded)) is not loaded:
                 raise BadInput(
                     f"{other.path} and {path} are both the recipe '{loaded.name}'; name one at a time"

@@ -4,6 +4,7 @@ import os
 import time
 
 from guidegen.checks.failure import StepFailed
+from guidegen.digests import content_digest, signature
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Step
 from guidegen.plan.script import save_file
@@ -12,7 +13,6 @@ from guidegen.run.context import Context
 from guidegen.run.mock import MockGpu
 from guidegen.run.needs import Lacking, require, require_disk, take_gpus
 from guidegen.workspace.cache import CachedResult
-from guidegen.workspace.files import content_digest, signature
 
 _STRAGGLER_SECONDS = 1
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from threading import Event
 
 from guidegen.errors import BadInput, Fault
+from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.host.model import Host
 from guidegen.host.probe import probe
 from guidegen.lint.recipe import require_syntax
 from guidegen.plan.catalog import Catalog, Request, load_catalog
-from guidegen.plan.model import Plan
+from guidegen.plan.model import Plan, Step
 from guidegen.project import Project
 from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 from guidegen.run.needs import PlanQueue
@@ -33,8 +34,25 @@ Done = Callable[[Outcome], None]
 
 def verify(project: Project, request: Request, jobs: int, progress: Progress) -> list[PlanStatus]:
     """The command line takes the same three steps, and shows what comes of each."""
-    asked = prepare(project, request, progress)
-    outcomes = asked.run(jobs)
+    raised: dict[str, BaseException] = {}
+
+    def raise_held(plan: Plan) -> None:
+        if plan.name in raised:
+            raise raised[plan.name]
+
+    def tell(plan: Plan, step: Step, result: StepResult | None) -> None:
+        """What `progress` raises at a step's end waits for the next step, or else for the plan's record."""
+        if result is None:
+            raise_held(plan)
+            progress(plan, step, result)
+        elif plan.name not in raised:
+            try:
+                progress(plan, step, result)
+            except BaseException as error:  # such as that of `pytest.fail`
+                raised[plan.name] = error
+
+    asked = prepare(project, request, tell)
+    outcomes = asked.run(jobs, lambda outcome: raise_held(outcome.result.plan))
     return asked.statuses(outcomes)
 
 
@@ -123,7 +141,7 @@ def verify_plans(
             rules_in(folder)()  # a fault in them would otherwise cost a failed run its record
     queue = PlanQueue(plans, host.memory, settings.max_download)
     finished: dict[int, Outcome] = {}
-    errors: list[Exception] = []
+    errors: list[BaseException] = []
 
     def work() -> None:
         for index in iter(queue.take, None):
@@ -134,7 +152,7 @@ def verify_plans(
                     done(finished[index])
             except Cancelled:
                 pass
-            except Exception as error:
+            except BaseException as error:
                 errors.append(error)
                 settings.cancel.set()
             finally:

@@ -17,10 +17,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from guidegen.digests import signature
 from guidegen.errors import BadInput
 from guidegen.evidence.record import StepResult, Stored
 from guidegen.evidence.store import write_atomically
-from guidegen.workspace.files import signature
 from guidegen.workspace.runs import RunFolder, clear_killed_runs, hold, lasting_cache, run_folder, run_folders
 
 _FILE_BYTES = 4_000_000

@@ -2,18 +2,13 @@
 
 import os
 import shutil
-import subprocess
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.plan.model import Checkout
 from guidegen.recipe import limits
+from guidegen.repository import files_of, git
 from guidegen.workspace.runs import RunFolder, lasting_cache
-
-# A `.git` below the top may be a worktree's or a submodule's, which names a place outside the copy.
-_NOT_SOURCE = ("__pycache__", "node_modules", ".guidegen", ".git")
-_GIT_PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 def copy_checkout(checkout: Checkout, target: Path) -> None:
@@ -23,7 +18,7 @@ def copy_checkout(checkout: Checkout, target: Path) -> None:
     run = RunFolder(target.parent)
     own = (run.path.parent, lasting_cache(run.work))
     files, size = {}, 0
-    for name, source in _sources(root, _known_to_git(root) if in_git else _walked(root)):
+    for name, source in files_of(root):
         if not any(map(source.is_relative_to, own)):
             files[name] = source
             size += source.lstat().st_size
@@ -35,9 +30,9 @@ def copy_checkout(checkout: Checkout, target: Path) -> None:
             )
     if in_git:  # tools read a version from the history; without the remote, no push can reach the real one
         apart = ("--no-hardlinks", "--dissociate")  # nor does it share an object with it
-        _git(target, "clone", "-q", *apart, "--no-checkout", "--origin", "origin", str(root), ".")
-        _git(target, "remote", "remove", "origin")
-        _git(target, "reset", "-q")
+        git(target, "clone", "-q", *apart, "--no-checkout", "--origin", "origin", str(root), ".")
+        git(target, "remote", "remove", "origin")
+        git(target, "reset", "-q")
     for name, source in files.items():
         copy = target / name
         copy.parent.mkdir(parents=True, exist_ok=True)
@@ -48,56 +43,3 @@ def copy_checkout(checkout: Checkout, target: Path) -> None:
         else:
             shutil.copy2(source, copy)
     (target / checkout.start).mkdir(parents=True, exist_ok=True)
-
-
-def _sources(root: Path, names: Iterable[str]) -> Iterator[tuple[str, Path]]:
-    """Each name in the copy, and what to copy there. A link out of `root` is copied as its content."""
-    for name in names:
-        path = root / name
-        if path.is_symlink():
-            yield from _behind_link(root, name, path, (root,))
-        elif (
-            path.is_file() and path.parent.resolve() == path.parent
-        ):  # git may still list what a link replaced
-            yield name, path
-
-
-def _behind_link(root: Path, name: str, link: Path, within: tuple[Path, ...]) -> Iterator[tuple[str, Path]]:
-    real = Path(os.path.realpath(link))
-    if real.is_relative_to(root):
-        yield name, link
-    elif real.is_file():
-        yield name, real
-    elif real.is_dir() and not any(folder.is_relative_to(real) for folder in within):  # or it would never end
-        yield name, real
-        for inner in _walked(real):
-            if (real / inner).is_symlink():
-                yield from _behind_link(root, f"{name}/{inner}", real / inner, (*within, real))
-            elif (real / inner).is_file():
-                yield f"{name}/{inner}", real / inner
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    # A git hook sets these to the real repository.
-    environment = {name: value for name, value in os.environ.items() if name not in _GIT_PLACES}
-    ran = subprocess.run(["git", *arguments], cwd=folder, env=environment, capture_output=True, check=False)
-    if ran.returncode:
-        raise BadInput(f"git {arguments[0]} failed in {folder}: {os.fsdecode(ran.stderr).strip()}")
-    return ran.stdout
-
-
-def _known_to_git(root: Path) -> Iterator[str]:
-    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--exclude=.guidegen")
-    for name in dict.fromkeys(os.fsdecode(listed).split("\0")[:-1]):
-        if not (root / name).is_symlink() and (root / name / ".git").exists():  # a submodule
-            yield from (f"{name.rstrip('/')}/{inner}" for inner in _known_to_git(root / name))
-        else:
-            yield name
-
-
-def _walked(root: Path) -> Iterator[str]:
-    for folder, folders, files in os.walk(root):
-        here = Path(folder)
-        folders[:] = [f for f in folders if f not in _NOT_SOURCE and not (here / f / "pyvenv.cfg").exists()]
-        links = [name for name in folders if (here / name).is_symlink()]
-        yield from (str((here / name).relative_to(root)) for name in (*files, *links) if name != ".git")

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -109,7 +108,7 @@ def status(
     """What the evidence says of each plan. A damaged record raises, since it may be a failure's."""
     found = _project(project, evidence)
     catalog = load_catalog(found, _names(recipes), candidate_of(_pins(pins), _path(wheels)))
-    known = Evidence.read(found.evidence, datetime.now(UTC))
+    known = Evidence.read(found.evidence)
     statuses = known.statuses(catalog.narrowed(_narrowing(select)))
     if known.damaged:
         raise BadInput(*known.damaged)

@@ -47,6 +47,10 @@ def _blocks(result: Result) -> str:
     return f"  Blocks: {', '.join(counts)}, {len(left)} not run{lines}."
 
 
+def _last_lines(step: StepResult) -> list[str]:
+    return [f"    | {line[:300]}" for line in step.excerpt.splitlines()[-15:]]
+
+
 class Display:
     def __init__(self, stream: TextIO, *, side_by_side: bool) -> None:
         self._stream = stream
@@ -83,7 +87,7 @@ class Display:
         # Unlike the record, this is for the person at this machine, who wants the real paths.
         steps = part.steps if part else result.steps
         if failed := next((step for step in steps if step.status == "failed"), None):
-            lines += [f"    | {line[:300]}" for line in failed.excerpt.splitlines()[-15:]]
+            lines += _last_lines(failed)
             for finding in result.record.findings if result.record else ():
                 count = f" ({finding.count} times)" if finding.count > 1 else ""
                 lines += [
@@ -96,6 +100,20 @@ class Display:
         lines += doubt_lines(result.doubts)
         self.say(lines[0], status_word(result))
         self.say("\n".join([*lines[1:], ""]))
+
+    @contextmanager
+    def hand_over(self, step: Step, result: StepResult, log: Path) -> Iterator[int | None]:
+        if result.status == "failed":
+            self.say(f"{step.label} failed: {result.reason}", "failed")
+        for line in _last_lines(result) if result.status == "failed" else ():
+            self.say(line)
+        self.say(f"A shell after {step.label}, with the servers still up. `exit` stops them.\nThe log: {log}")
+        with self._paused():
+            yield None if self._stream is sys.__stdout__ else 2
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        yield
 
     def _label(self, plan: Plan, step: Step) -> str:
         return f"{plan.name}: {step.label}" if self._side_by_side else step.label
@@ -123,6 +141,12 @@ class _LiveDisplay(Display):
         super().step(plan, step, result)
         if result is None:
             self._tasks[plan.name] = self.live.add_task(f"{self._label(plan, step)} {step.title}")
+
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        self.live.stop()
+        yield
+        self.live.start()
 
 
 @contextmanager

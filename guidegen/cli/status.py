@@ -1,5 +1,4 @@
 import sys
-from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -36,7 +35,7 @@ def command(
     """Show each plan's status. Exits 1 on a failure, a doubt or a damaged record."""
     project = Project.find(evidence=evidence)
     plans = load_catalog(project, recipes, options.candidate(pins, wheels)).narrowed(narrowing)
-    known = Evidence.read(project.evidence, datetime.now(UTC))
+    known = Evidence.read(project.evidence)
     statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
     for fault in damaged:
         click.echo(fault, err=True)

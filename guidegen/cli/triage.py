@@ -4,7 +4,6 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 
 import click
@@ -160,7 +159,7 @@ def report_command(
 
     project = Project.find(evidence=evidence)
     catalog = load_catalog(project, [recipe], options.candidate(pins, wheels))
-    known = Evidence.read(project.evidence, datetime.now(UTC))
+    known = Evidence.read(project.evidence)
     failure = newest_failure(catalog.narrowed(narrowing), known, rehearse=rehearse)
     make_folders(work := work or project.work, output)
     shared = catalog.recipes[failure.plan.recipe].shared

@@ -30,6 +30,17 @@ from guidegen.run.verify import make_folders, prepare
 @options.max_download
 @click.option("--outdated", is_flag=True, help="Only the plans that are failed, stale or unverified.")
 @click.option(
+    "--until",
+    metavar="STEP",
+    default="",
+    help="Stop after this step, or this line's block. It is never a pass.",
+)
+@click.option(
+    "--shell",
+    is_flag=True,
+    help="At a failure, or at --until, open a shell there, with the servers still up.",
+)
+@click.option(
     "--jobs", "-j", type=click.IntRange(min=1), default=1, help="How many plans may run side by side."
 )
 @click.option(
@@ -57,6 +68,8 @@ def command(
     wheels: Path | None,
     max_download: int,
     outdated: bool,
+    until: str,
+    shell: bool,
     jobs: int,
     junit: Path | None,
     slurm: bool,
@@ -72,6 +85,8 @@ def command(
         raise click.UsageError(
             "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
         )
+    if (slurm and (until or shell)) or (shell and jobs > 1):
+        raise click.UsageError("--until and --shell don't go with --slurm, nor --shell with --jobs")
     project = Project.find(evidence=evidence)
     limit = f"{max_download}B"
     request = Request(
@@ -87,9 +102,10 @@ def command(
         rehearse,
         outdated,
         unconfined,
+        until=until,
     )
     with display(as_json=as_json, side_by_side=jobs > 1) as screen:
-        asked = prepare(project, request, screen.step)
+        asked = prepare(project, request, screen.step, screen.hand_over if shell else None)
         make_folders(*([junit.parent] if junit else []))
         for warning in asked.warnings:
             screen.warn(str(warning))

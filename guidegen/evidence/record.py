@@ -189,9 +189,7 @@ class Used(Stored):
     """What a run read that is no part of the fingerprint. The record lapses when any of it changes."""
 
     files: dict[str, str] = {}
-    """A digest for each file of the repository, or a whole `folder/`; nothing if only its name was seen."""
-    listed: tuple[str, ...] = ()
-    """The repository's folders in which a new file would have been seen."""
+    """A digest for each file of the repository, or `folder/` that was listed; none if only named."""
     inputs: dict[str, UsedInput] = {}
     """The `inputs` outside the work folder, by a name such as `$MODEL_DIR`."""
 

@@ -7,7 +7,7 @@ gives both from a folder. Status, pages, checklist and JUnit take them from here
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
@@ -27,7 +27,7 @@ from guidegen.evidence.outcome import (
     reach_of,
 )
 from guidegen.evidence.record import Borrowed, Record, Rehearsal, RunStatus, StepResult, StoredDoubt
-from guidegen.evidence.staleness import what_changed
+from guidegen.evidence.staleness import Lapses, what_changed
 from guidegen.evidence.store import Entry, Kind, Subject, entry_of, read_entries
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
@@ -199,6 +199,7 @@ def result_from(
     damaged: list[Fault],
     admit: Admit | None = None,
     now: datetime | None = None,
+    lapses: Lapses | None = None,
 ) -> Result:
     """`entries` are of the plan's recipe and selection. Any that prove unreadable go into `damaged`."""
     kind = "rehearsal" if plan.rehearses else "run"
@@ -212,8 +213,13 @@ def result_from(
         for record in open_failures(plan, runs, now)
         if record in counted or failed_at(record) is not None
     )
-    if counted:
-        result = _decided(plan, counted, runs, failures)
+    # A run that has lapsed still takes back the failures before it.
+    current, stale = _not_lapsed(plan, runs[: len(counted)], failures, lapses)
+    if current:
+        standing = [record for record in failures if record in current or record not in counted]
+        result = _decided(plan, current, runs, standing)
+    elif stale:
+        result = stale
     elif set_aside:
         result = Result(plan, "unverified", f"its run does not count: it {set_aside}")
     else:
@@ -240,6 +246,26 @@ def _counted(
         else:
             counted[entry.signature] = record
     return list(counted.values()), set_aside
+
+
+def _not_lapsed(
+    plan: Plan, runs: Sequence[Judged], failures: Sequence[Record], lapses: Lapses | None
+) -> tuple[list[Record], Result | None]:
+    """The records that still speak of today's files, and what the newest other would make of the plan.
+
+    A failure never lapses so. With any other run go the older ones of its kind of host.
+    """
+    current, stale = [], {}
+    for record, status, _ in runs:
+        kind = record.hosts[-1].kind
+        if status == "failed" and record in failures:
+            current.append(record)
+        elif kind not in stale:
+            if status != "failed" and lapses and (why := lapses.of(plan, record)):
+                stale[kind] = Result(plan, "stale", why, record)
+            else:
+                current.append(record)
+    return current, next(iter(stale.values()), None)
 
 
 def _stale_or_unverified(plan: Plan, entries: Sequence[Entry], damaged: list[Fault]) -> Result:
@@ -383,8 +409,9 @@ class Evidence:
 
     @classmethod
     def read(cls, folder: Path, now: datetime | None = None, *, for_readers: bool = False) -> "Evidence":
+        """`now` is the clock's by default, so that every reader puts the records in the same order."""
         entries, damaged = read_entries(folder)
-        return cls(tuple(entries), damaged, now, for_readers)
+        return cls(tuple(entries), damaged, now or datetime.now(UTC), for_readers)
 
     @property
     def newest(self) -> datetime | None:
@@ -397,9 +424,14 @@ class Evidence:
             found[entry.subject].append(entry)
         return found
 
+    @cached_property
+    def _lapses(self) -> Lapses:
+        return Lapses(on_this_host=not self.for_readers)
+
     def result(self, plan: Plan, admit: Admit | None = None) -> Result:
         """Of a plan's real runs, or, given `plan.rehearsal`, of its rehearsals."""
-        result = result_from(plan, self._by_subject[subject_of(plan)], self.damaged, admit, self.now)
+        entries = self._by_subject[subject_of(plan)]
+        result = result_from(plan, entries, self.damaged, admit, self.now, self._lapses)
         return result.worded_for_readers() if self.for_readers else result
 
     def status(self, plan: Plan, admit: Admit | None = None) -> PlanStatus:

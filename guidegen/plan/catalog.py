@@ -97,6 +97,7 @@ class Request:
     rehearse: bool = False
     outdated: bool = False
     unconfined: bool = False
+    until: str = ""
 
     def arguments(self, plan: Plan | None = None) -> list[str]:
         """What follows `guidegen verify`: for all that is asked, or for one plan of `recipes`."""

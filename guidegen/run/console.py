@@ -44,6 +44,7 @@ class Console:
         self._cancellable = cancellable
         self._give_up: str | None = None
         self._traced = False
+        self._judging = True
         self._opening = plan.opening
         self._detector = None
         self.output: Output | None = None
@@ -123,6 +124,10 @@ class Console:
         places = self.shell.evaluate(words) or programs.values()
         return [name for name, place in zip(programs, places, strict=True) if place == programs[name]]
 
+    def stop_judging(self) -> None:
+        """What becomes of the servers from now on is no fault of the plan."""
+        self._judging = False
+
     def _run_pieces(self, step: Step, deadline: float) -> tuple[Output, Ending]:
         """The output of all the pieces, each held to what is shown for it, and how the last one ended."""
         pieces = step.exchanges or (Exchange(step.commands, step.prints),)
@@ -186,6 +191,8 @@ class Console:
         """The shell calls this while it is waited for. What it raises ends the wait."""
         if self._cancellable and self._context.settings.cancel.is_set():
             raise Cancelled
+        if not self._judging:
+            return
         self.meters.sample()
         self.servers.require_declared_alive()
         self._require_hope()

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from guidegen.errors import Doubt
 from guidegen.evidence.doubts import stored
 from guidegen.evidence.record import StoredDoubt
+from guidegen.evidence.staleness import Tree
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step
 from guidegen.run.environment import RunEnvironment
@@ -19,6 +20,7 @@ from guidegen.workspace.files import Folder
 from guidegen.workspace.keys import Keys
 from guidegen.workspace.leases import lease_port
 from guidegen.workspace.runs import moved_to, new_run
+from guidegen.workspace.usage import Usage
 
 
 class Context:
@@ -40,10 +42,11 @@ class Context:
         secrets = [self.environment.inherited.get(name, "") for name in plan.secrets]
         self.log = held.enter_context(closing(Log(self.run.log, secrets)))
         self.log.append(os.fsencode(f"# {plan.name}\n"))
+        self.usage = Usage(plan, self.run, self.environment.inherited)
         if plan.checkout and not part.steps[0].carry:
             from guidegen.workspace.checkout import copy_checkout
 
-            copy_checkout(plan.checkout, self.run.plan)
+            self.usage.watch(Tree(copy_checkout(plan.checkout, self.run.plan)))
 
         self.folder = Folder(self.run.plan.resolve())
         scratch = None if settings.unconfined else self.environment.confinement.variables

@@ -25,6 +25,7 @@ from guidegen.run.needs import Lacking
 from guidegen.run.record import Outcome, PartOutcome, make_record, skipped
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.step import run_step
+from guidegen.run.stopping import is_named, open_shell
 from guidegen.shell.secrets import Redactor
 from guidegen.shell.shell import State, TimedOut
 from guidegen.workspace.pip import installed_versions
@@ -70,7 +71,7 @@ def run_plan(
     for part in plan.parts[1 if earlier else 0 : 1 if first_part_only else None]:
         parts.append(run_part(plan, part, host, settings, carried, rules))
         carried = parts[-1].folder
-        if not parts[-1].complete:
+        if not parts[-1].complete or any(is_named(step, settings.until) for step in part.steps):
             break
     if settings.cancel.is_set():  # whatever signal reached us may have reached a step, and failed it
         raise Cancelled
@@ -110,9 +111,11 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
     console = Console(context)
     steps: list[StepResult] = []
     orderly = False
+    findings: tuple[Finding, ...] = ()
     try:
         failure = _run_steps(context, console, carried, steps)
         orderly = not failure or failure.finding.kind not in _SHELL_IS_BUSY
+        findings = _hand_over(context, console, failure, steps, rules, orderly=orderly)
     finally:
         try:
             rest = _clean_up(context.part.steps[len(steps) :], context, console, orderly=orderly)
@@ -121,8 +124,8 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
     if trap_status and steps[-1].held:
         failure = StepFailed("step-failed", f"the EXIT trap failed with status {trap_status}")
         steps[-1] = steps[-1].model_copy(update={"status": "failed", "reason": str(failure)})
-    findings = _explain(failure, console, steps, rules) if failure else ()
     if failure:
+        findings = findings or _explain(failure, console, steps, rules)
         findings = (*_refused(context, console, steps[-1].excerpt), *findings)
     with suppress(OSError):  # whatever has filled the disk, the run is to be recorded
         context.results.mask(lambda text: _hide(text, context.log.secrets))
@@ -132,6 +135,25 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
         if step.always:
             context.settings.progress(context.plan, step, result)
     return _outcome(context, console, steps, rest, findings)
+
+
+def _hand_over(
+    context: Context,
+    console: Console,
+    failure: StepFailed | None,
+    steps: list[StepResult],
+    rules: Rules,
+    *,
+    orderly: bool,
+) -> tuple[Finding, ...]:
+    """For `--shell`. A failure is explained first, before what is tried by hand reaches a server's log."""
+    settings, step = context.settings, context.part.steps[len(steps) - 1]
+    if not settings.hand_over or not (failure or (steps[-1].held and is_named(step, settings.until))):
+        return ()
+    findings = _explain(failure, console, steps, rules) if failure else ()
+    with settings.hand_over(step, steps[-1], context.run.log) as output:
+        open_shell(context, console, output, orderly=orderly)
+    return findings
 
 
 def _run_steps(
@@ -145,6 +167,8 @@ def _run_steps(
         settings.progress(plan, step, None)
         started, failure = time.monotonic(), None
         try:
+            if settings.hand_over:
+                console.shell.snapshot()  # a step that hangs leaves no state of its own
             _carry(step, carried, context.run.plan)
             result = run_step(step, context, console)
             _finish(step, context, console)
@@ -160,7 +184,7 @@ def _run_steps(
             result = _failed(step, failure, started)
         results.append(result)
         settings.progress(plan, step, result)
-        if result.status in ("failed", "skipped"):
+        if result.status in ("failed", "skipped") or is_named(step, settings.until):
             return failure
     return None
 
@@ -186,7 +210,7 @@ def _finish(step: Step, context: Context, console: Console) -> None:
     programs = context.private_programs.get(step.id)
     if programs:
         context.borrowed_programs += console.finds(programs)
-    if context.part.closing and step is context.part.steps[-1]:
+    if context.part.closing and step is context.part.steps[-1] and not is_named(step, context.settings.until):
         console.servers.release()
         console.chore(context.part.closing)
 
@@ -281,6 +305,7 @@ def _outcome(
         steps=steps,
         findings=findings,
         run=context.run,
+        used=context.usage.used(),  # before the search for versions lists any folder
         versions=installed_versions(context.run.plan, activated),
         wheel_source=environment.wheel_source,
         environment=variables,

@@ -2,14 +2,23 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from guidegen import __version__
 from guidegen.evidence.outcome import judged
-from guidegen.evidence.record import Borrowed, Record, Rehearsal, StepResult, StoredDoubt, Unmet, WheelSource
+from guidegen.evidence.record import (
+    Borrowed,
+    Record,
+    Rehearsal,
+    StepResult,
+    StoredDoubt,
+    Unmet,
+    Used,
+    WheelSource,
+)
 from guidegen.evidence.scrub import Scrubber
 from guidegen.evidence.staleness import step_digests
 from guidegen.evidence.status import Result, result_of
@@ -41,6 +50,7 @@ class PartOutcome:
     not_reused: tuple[str, ...] = ()
     mock: str = ""
     """The GPUs that a mock stood in for."""
+    used: Used = field(default_factory=Used)
 
     @property
     def folder(self) -> Path:
@@ -171,6 +181,10 @@ def make_record(
         log=str(Path(*outcomes[-1].log.parts[-3:])),
         borrowed=tuple(dict.fromkeys(thing for part in parts for thing in part.borrowed)),
         step_digests=step_digests(plan),
+        used=Used(
+            files=parts[0].used.files,
+            inputs={name: used for part in parts for name, used in part.used.inputs.items()},
+        ),
         **judged(plan, steps, findings, hosts),
         **rehearsal,
     )

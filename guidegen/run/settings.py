@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 
 Progress = Callable[[Plan, Step, StepResult | None], None]
 """Called with no result as a step starts, and with its result as it ends."""
+
+HandOver = Callable[[Step, StepResult, Path], AbstractContextManager[int | None]]
+"""Frees the terminal for a shell, given the last step and the log. It may give a descriptor to write to."""
 
 
 def no_progress(plan: Plan, step: Step, result: StepResult | None) -> None:
@@ -39,6 +43,10 @@ class Settings:
     environment: Mapping[str, str] = field(default_factory=dict)
     """Variables to add to the caller's."""
     progress: Progress = no_progress
+    until: str = ""
+    """The step to stop after."""
+    hand_over: HandOver | None = None
+    """If it is given, a shell is opened at a failure, or after `until`."""
     cancel: threading.Event = field(default_factory=threading.Event)
     unsettled: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By plan's name, the ids of the steps whose failure stands. Only running them again can clear it."""

@@ -69,6 +69,7 @@ def _inputs(step: Step, context: Context, console: Console) -> dict[str, str]:
         try:
             path.stat()
             digests[name] = content_digest(path) if context.keys.to_come else ""
+            context.usage.add_input(path, digests[name])
         except OSError as error:
             raise StepFailed("missing-input", f"the input '{name}' can't be read: {error.strerror}") from None
     return digests

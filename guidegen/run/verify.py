@@ -5,12 +5,12 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 
 from guidegen.errors import BadInput, Fault
+from guidegen.evidence.outcome import FAILING
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.host.model import Host
@@ -23,7 +23,8 @@ from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 from guidegen.run.needs import PlanQueue
 from guidegen.run.plan import rules_in, run_plan
 from guidegen.run.record import Outcome
-from guidegen.run.settings import Cancelled, Progress, Settings, no_progress
+from guidegen.run.settings import Cancelled, HandOver, Progress, Settings, no_progress
+from guidegen.run.stopping import require_step, stopped_short
 from guidegen.workspace.pip import candidate_of
 
 _RECORD_BYTES = 1 << 20
@@ -76,12 +77,14 @@ class Verification:
 
     def statuses(self, outcomes: Sequence[Outcome]) -> list[PlanStatus]:
         """Each run, or rehearsal, beside what the evidence says of the other."""
-        known = Evidence.read(self.evidence, datetime.now(UTC))
+        known = Evidence.read(self.evidence)
         real = {plan.name: plan for plan in self.plans}
         return [known.after(real[outcome.result.plan.name], outcome.result) for outcome in outcomes]
 
 
-def prepare(project: Project, request: Request, progress: Progress = no_progress) -> Verification:
+def prepare(
+    project: Project, request: Request, progress: Progress = no_progress, hand_over: HandOver | None = None
+) -> Verification:
     """Load the recipes, resolve and review their plans, and probe the host. Nothing is run."""
     work, evidence = request.work or project.work, request.evidence or project.evidence
     try:
@@ -91,12 +94,14 @@ def prepare(project: Project, request: Request, progress: Progress = no_progress
     catalog = load_catalog(project, request.recipes, candidate_of(request.pins, request.wheels))
     plans = catalog.narrowed(request.narrowing, on_request=False)
     to_run = [plan.rehearsal for plan in plans if plan.rehearsal] if request.rehearse else plans
-    known = Evidence.read(evidence, datetime.now(UTC))
+    known = Evidence.read(evidence)
     if request.outdated:
         to_run = known.outdated(to_run)
     names = {plan.name for plan in to_run}
     plans = [plan for plan in plans if plan.name in names]
     require_syntax(plans)
+    if request.until:
+        require_step(to_run, request.until)
     make_folders(work, evidence)
     host = probe(work)
     settings = Settings(
@@ -107,6 +112,8 @@ def prepare(project: Project, request: Request, progress: Progress = no_progress
         max_download=max_download,
         wheels=request.wheels,
         progress=progress,
+        until=request.until,
+        hand_over=hand_over,
         unsettled={plan.name: known.unsettled(plan, host) for plan in to_run},
     )
     return Verification(catalog, plans, to_run, known.damaged, host, settings, evidence)
@@ -179,6 +186,8 @@ def verify_plan(plan: Plan, host: Host, settings: Settings, evidence: Path, shar
     """Run a plan, or a plan's `rehearsal`, and add its record to the evidence."""
     with _room_for_a_record(evidence):
         outcome = run_plan(plan, host, settings, shared)
+    if settings.until and outcome.result.status not in FAILING:  # its record would displace a whole run's
+        return replace(outcome, result=stopped_short(outcome.result, settings.until))
     return outcome.kept(evidence)
 
 

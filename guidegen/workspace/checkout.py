@@ -11,8 +11,8 @@ from guidegen.repository import files_of, git
 from guidegen.workspace.runs import RunFolder, lasting_cache
 
 
-def copy_checkout(checkout: Checkout, target: Path) -> None:
-    """Of a git repository, what is tracked or not ignored, as it is on the disk now."""
+def copy_checkout(checkout: Checkout, target: Path) -> dict[str, Path]:
+    """Of a git repository, what is tracked or not ignored, as it is on the disk now. Gives its files."""
     root = checkout.root
     in_git = (root / ".git").exists()
     run = RunFolder(target.parent)
@@ -43,3 +43,4 @@ def copy_checkout(checkout: Checkout, target: Path) -> None:
         else:
             shutil.copy2(source, copy)
     (target / checkout.start).mkdir(parents=True, exist_ok=True)
+    return files

@@ -13,6 +13,8 @@ from guidegen.recipe.load import LoadedRecipe
 from guidegen.shell.output import Output
 
 if TYPE_CHECKING:
+    from guidegen.checks.correction import Difference
+    from guidegen.checks.transcript import Mismatch
     from guidegen.findings.rules import Rule
 
 
@@ -42,6 +44,10 @@ class StepFailed(Exception):
         super().__init__(message)
         self.finding = Finding(kind=kind, message=message, advice=ADVICE[kind])
         self.output = output
+        self.differences: tuple[Difference, ...] = ()
+        """The step's wrong answers."""
+        self.doubt: Mismatch | None = None
+        """Why the step may be right all the same."""
 
 
 def ended_with(status: int) -> StepFailed:

@@ -1,51 +1,238 @@
 """Hold what commands printed to the output that a guide shows for them."""
 
+import json
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-_GAP = re.compile(r"\[\.\.\.\]|<\.\.\.>|\(\.\.\.\)|\.\.\.|…")
-_TERMINALS_OWN = re.compile(r"<BLANKLINE>|\^[CDZ]|\[\d+\][+-]? +(?:\d+|(?:Done|Terminated|Killed)\b.*)")
-_SPACE = re.compile(r"\s+")
+from guidegen.bash.patterns import pattern
+from guidegen.checks.varying import Change, Kind, Setting, expression, literal
+
+GAP = "..."
+_GAP = pattern(r"\[\.\.\.\]|<\.\.\.>|\(\.\.\.\)|\.\.\.|…")
+_TERMINALS_OWN = pattern(r"<BLANKLINE>|\^[CDZ]|\[\d+\][+-]? +(?:\d+|(?:Done|Terminated|Killed)\b.*)")
+_TRACEBACK = pattern(
+    r"(?:\w+ +)?Traceback \((?:most recent call|innermost) last\):?$|File \"<|Cell In ?\[|-{70,}$"
+)
+_RAISED = pattern(r"(?:\w+\.)*(?=[A-Z_a-z])(\w+)(?:: .*|:)?$")
+_EXCEPTION = pattern(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception)(?:: .*)?$")
+# No author shows these: curl's meter, which a terminal does not get, pip's advertising and Python's warnings.
+_NOISE = pattern(
+    r"(?m)^ +% Total +% Received.*\n.*Dload.*\n(?: *\d+ .*[-:\d]{7} .*\n)*|^\[notice\] .*\n"
+    r"|^\S+:\d+: \w*Warning: .*\n(?:  .*\n)?"
+)
+_VARIED = "\ue000"
 
 
-def missing_line(shown: str, printed: str) -> str | None:
-    """The first shown line that is not among the printed ones, in order.
+def _squeezed(text: str) -> str:
+    """Its lines between line breaks, with single spaces and no empty line."""
+    spaced = re.sub(r"[^\S\n]{2,}|[^\S\n ]", " ", f"\n{text}\n")
+    return re.sub(r" \n[\n ]*|\n[\n ]+", "\n", spaced)
 
-    Other lines may come between. Spacing does not count, and a shown line may be printed as several, since
-    `ls` makes columns only on a terminal.
-    """
-    lines = [line for line in (_SPACE.sub(" ", line).strip() for line in printed.split("\n")) if line]
-    spaced, broken = f" {' '.join(lines)} ", "\n" + "\n".join(lines) + "\n"
-    position = 0
-    for line in shown.split("\n"):
-        pieces = [piece.strip() for piece in _GAP.split(_SPACE.sub(" ", line))]
-        if any(pieces) and not _TERMINALS_OWN.fullmatch(line.strip()):
-            find = (
-                _whole(pieces[0], spaced, broken, position)
-                if len(pieces) == 1
-                else _gapped(pieces, broken, position)
-            )
-            if (position := find) < 0:
-                return line.strip()
+
+def _masked(text: str, setting: Setting) -> str:
+    for varies in setting.varies:
+        text = re.sub(varies, _VARIED, text, flags=re.MULTILINE)
+    return text
+
+
+def plain(text: str, setting: Setting) -> str:
+    """Printed text as `Line` takes it."""
+    return _squeezed(_masked(text, setting))
+
+
+def without_noise(printed: str, shown: str) -> str:
+    has_noise = any(word in printed and word not in shown for word in ("% Total", "[notice]", "Warning: "))
+    return _NOISE.sub("", printed) if has_noise else printed
+
+
+@dataclass(frozen=True)
+class Found:
+    end: int
+    unsure: tuple[tuple[Kind, Change], ...] = ()
+    """What differs, and may be of a kind that varies."""
+
+
+@dataclass
+class Line:
+    """A shown line. One with no `text` asks for nothing, and if it is a gap it stands for any lines."""
+
+    text: str
+    setting: Setting
+    is_gap: bool = False
+    raised: bool = False
+    """It names an exception, whose frames and module are no part of the answer."""
+
+    @cached_property
+    def _form(self) -> tuple[re.Pattern[str], list[tuple[Kind, str]]]:
+        found: list[tuple[Kind, str]] = []
+        pieces = [piece.strip() for piece in _GAP.split(self.text)]
+        form = _with_gaps([expression(piece, self.text, self.setting, found) for piece in pieces])
+        if found:  # as it is written comes first: what may vary could take in too much
+            form = f"{_with_gaps([literal(piece) for piece in pieces])}|{form}"
+        module = r"(?:\w+\.)*" if self.raised else ""
+        return re.compile(rf"\n{module}(?:{form})(?=\n)"), found
+
+    def at(self, printed: str, position: int) -> Found | None:
+        """`position` is that of a line break in `plain` text."""
+        if printed.startswith(f"\n{self.text}\n", position):
+            return Found(position + len(self.text) + 1)
+        form, kinds = self._form
+        match = form.match(printed, position)
+        if not match:
+            return None
+        unsure = []
+        for (kind, shown), other in zip(kinds, match.groups(), strict=True):
+            change = Change(shown, other or "", self.text)
+            if other is None or kind.is_sure(change, self.setting):
+                continue
+            if not kind.may_vary(change, self.setting):
+                return None
+            unsure.append((kind, change))
+        return Found(match.end(), tuple(unsure))
+
+    def next_start(self, printed: str, position: int) -> int:
+        match = self._form[0].search(printed, position)
+        return match.start() if match else -1
+
+
+def _with_gaps(pieces: Sequence[str]) -> str:
+    first, *rest = pieces
+    return first + "".join(f"(?>.*?{piece})" for piece in rest[:-1]) + (f".*{rest[-1]}" if rest else "")
+
+
+def lines_of(shown: str, setting: Setting) -> list[Line]:
+    """One for each line of `shown`."""
+    lines, in_frames = [], False
+    for written in shown.split("\n"):
+        text = " ".join(_masked(written, setting).split())
+        if _TRACEBACK.match(text) or (in_frames and (written[:1].isspace() or not _RAISED.match(text))):
+            lines.append(Line("", setting, is_gap=True))
+            in_frames = True
+        elif not _GAP.sub("", text).strip() or _TERMINALS_OWN.fullmatch(text):
+            lines.append(Line("", setting, is_gap=bool(_GAP.match(text))))
+        else:
+            lines.append(Line(text, setting, raised=in_frames or bool(_EXCEPTION.match(text))))
+            in_frames = False
+    return lines
+
+
+def _runs(lines: Sequence[Line], printed: str) -> list[list[Line]]:
+    """The lines between gaps. The first must open the output, and the last must end it."""
+    runs: list[list[Line]] = [[]]
+    for line in lines:
+        if line.is_gap or (line.raised and '\nFile "' in printed):
+            runs.append([])
+        if line.text:
+            runs[-1].append(line)
+    return runs
+
+
+def _run_at(run: Sequence[Line], printed: str, position: int) -> Found | None:
+    unsure: list[tuple[Kind, Change]] = []
+    for line in run:
+        found = line.at(printed, position)
+        if not found:
+            return None
+        position = found.end
+        unsure += found.unsure
+    return Found(position, tuple(unsure))
+
+
+def _search(run: Sequence[Line], printed: str, position: int, *, to_the_end: bool) -> Found | None:
+    if not run:
+        return Found(len(printed) - 1 if to_the_end else position)
+    while (position := run[0].next_start(printed, position)) >= 0:
+        found = _run_at(run, printed, position)
+        if found and (found.end == len(printed) - 1 or not to_the_end):
+            return found
+        position += 1
     return None
 
 
-def _whole(words: str, spaced: str, broken: str, position: int) -> int:
-    """Where `words` end, if they start and end lines; or -1."""
-    while (position := spaced.find(f" {words} ", position)) >= 0:
-        end = position + len(words) + 1
-        if broken[position] == broken[end] == "\n":
-            return end
-        position += 1
-    return -1
+def find(runs: Sequence[Sequence[Line]], printed: str) -> Found | None:
+    found = _run_at(runs[0], printed, 0)
+    for number, run in enumerate(runs[1:], 2):
+        if not found:
+            return None
+        following = _search(run, printed, found.end, to_the_end=number == len(runs))
+        found = following and Found(following.end, found.unsure + following.unsure)
+    return found if found and found.end == len(printed) - 1 else None
 
 
-def _gapped(pieces: list[str], broken: str, position: int) -> int:
-    first, *middle, last = pieces
-    while (start := broken.find(f"\n{first}", position)) >= 0 and start + 1 < len(broken):
-        position = broken.index("\n", start + 1)
-        rest: str | None = broken[start + 1 + len(first) : position]
-        for piece in filter(None, middle):
-            rest = rest.partition(piece)[2] if rest and piece in rest else None
-        if rest is not None and rest.endswith(last):
-            return position
-    return -1
+@dataclass(frozen=True)
+class Mismatch:
+    message: str
+    remedy: str = ""
+    """If the answer may be right all the same: what would settle that."""
+
+
+def compare(shown: str, printed: str, setting: Setting, typed: str = "") -> Mismatch | None:
+    """Spacing does not count. `typed` is what printed it."""
+    if shown.split() == printed.split():
+        return None
+    shown = _as_directed(shown, typed)
+    printed = without_noise(printed, shown)
+    lines, text = lines_of(shown, setting), plain(printed, setting)
+    found = find(_runs(lines, text), text)
+    found = found or find(_runs(lines, text), plain(_less_last_body(printed, shown), setting))
+    if (found and not found.unsure) or _says_the_same(shown, printed, typed):
+        return None
+    if found:
+        kind, change = found.unsure[0]
+        told = f"it printed {_quoted(change.printed)} for {_quoted(change.shown)}, which may vary"
+        return Mismatch(told, f"<!-- guidegen: varies {kind.mark} -->")
+    position = 0
+    for line in filter(lambda line: line.text, lines):
+        found = _search([line], text, position, to_the_end=False)
+        if not found:
+            return Mismatch(f"the output does not have the line that is shown: {_quoted(line.text)}")
+        position = found.end
+    return Mismatch("it printed lines that are not shown", f"show them, or put a line {GAP} in their place")
+
+
+def shows_the_end(shown: str, printed: str, setting: Setting, typed: str) -> bool:
+    """Whether the last printed line is a shown one, and is not only covered by a gap."""
+    lines = [line for line in lines_of(_as_directed(shown, typed), setting) if line.text]
+    text = plain(without_noise(printed, shown), setting)
+    return bool(lines and _search(lines[-1:], text, 0, to_the_end=True))
+
+
+def _as_directed(shown: str, typed: str) -> str:
+    if "+IGNORE_EXCEPTION_DETAIL" not in typed:
+        return shown
+    return re.sub(r"(?m)^(?:\w+\.)*(\w+)(?::.*)?\s*\Z", r"\1...", shown)
+
+
+def _quoted(text: str) -> str:
+    return repr(text[:200].replace(_VARIED, GAP))
+
+
+def _less_last_body(printed: str, shown: str) -> str:
+    """A heading that ends an answer stands for the lines that are indented below it."""
+    last = shown.rstrip().rpartition("\n")[2]
+    head, heading, body = f"\n{printed}".rpartition(f"\n{last}\n")
+    is_body = heading and last[:1].isalpha() and not re.search(r"(?m)^\S", body)
+    return head + heading if is_body else printed
+
+
+def _says_the_same(shown: str, printed: str, typed: str) -> bool:
+    """In another layout: the columns of `ls`, JSON that the author indented, or a gap that spans lines."""
+    if re.fullmatch(r"ls(?: +(?!-\w*[lrtS1])[^\s|;&]+)* *", typed):
+        return sorted(shown.split()) == sorted(printed.split())
+    if shown.lstrip()[:1] in ("{", "[") and _as_json(shown) and _as_json(shown) == _as_json(printed):
+        return True
+    if "+ELLIPSIS" in typed or re.search(r"[\[({,] ?\.\.\.[\])},]", shown.replace("[...]", "")):
+        import doctest
+
+        flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+        return doctest.OutputChecker().check_output(shown.strip(), printed.strip(), flags)
+    return False
+
+
+def _as_json(text: str) -> str:
+    try:
+        return json.dumps(json.loads(text), sort_keys=True)
+    except (ValueError, RecursionError):
+        return ""

@@ -5,7 +5,7 @@ import shlex
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
@@ -13,8 +13,10 @@ from typing import Any, TextIO
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Result
 from guidegen.evidence.wording import doubt_lines, status_word
+from guidegen.findings.model import Finding
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
+from guidegen.run.questions import Miss
 from guidegen.run.record import Outcome
 
 _STYLES = {
@@ -47,8 +49,27 @@ def _blocks(result: Result) -> str:
     return f"  Blocks: {', '.join(counts)}, {len(left)} not run{lines}."
 
 
-def _last_lines(step: StepResult) -> list[str]:
-    return [f"    | {line[:300]}" for line in step.excerpt.splitlines()[-15:]]
+def _quoted(text: str, most: int) -> list[str]:
+    return [f"    | {line[:300]}" for line in text.splitlines()[-most:]]
+
+
+def _misses(misses: Sequence[Miss]) -> list[str]:
+    lines = []
+    for miss in misses:
+        if len(misses) > 1:
+            lines.append(f"  {miss.step.label}: {miss.finding.message}")
+        lines += _quoted(miss.diff, 200) + (
+            [] if miss.diff and miss.only_answers else _quoted(miss.ending, 15)
+        )
+    if any(miss.step.in_guide and miss.only_answers and miss.diff for miss in misses):
+        lines.append("  If the new output is right, `guidegen verify --update` writes it into the guide.")
+    return lines
+
+
+def _findings(result: Result, misses: Sequence[Miss]) -> Sequence[Finding]:
+    """A diff or a question says more than they would."""
+    is_said = misses and all(miss.question or (miss.only_answers and miss.diff) for miss in misses)
+    return result.record.findings if result.record and not is_said else ()
 
 
 class Display:
@@ -87,8 +108,8 @@ class Display:
         # Unlike the record, this is for the person at this machine, who wants the real paths.
         steps = part.steps if part else result.steps
         if failed := next((step for step in steps if step.status == "failed"), None):
-            lines += _last_lines(failed)
-            for finding in result.record.findings if result.record else ():
+            lines += _misses(part.misses) if part and part.misses else _quoted(failed.excerpt, 15)
+            for finding in _findings(result, part.misses if part else ()):
                 count = f" ({finding.count} times)" if finding.count > 1 else ""
                 lines += [
                     f"  {finding.kind}: {finding.message}{count}",
@@ -105,7 +126,7 @@ class Display:
     def hand_over(self, step: Step, result: StepResult, log: Path) -> Iterator[int | None]:
         if result.status == "failed":
             self.say(f"{step.label} failed: {result.reason}", "failed")
-        for line in _last_lines(result) if result.status == "failed" else ():
+        for line in _quoted(result.excerpt, 15) if result.status == "failed" else ():
             self.say(line)
         self.say(f"A shell after {step.label}, with the servers still up. `exit` stops them.\nThe log: {log}")
         with self._paused():

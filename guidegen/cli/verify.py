@@ -28,6 +28,7 @@ from guidegen.run.verify import make_folders, prepare
 @options.pins
 @options.wheels
 @options.max_download
+@click.option("--update", is_flag=True, help="Write a guide's new output and the proposed marks into it.")
 @click.option("--outdated", is_flag=True, help="Only the plans that are failed, stale or unverified.")
 @click.option(
     "--until",
@@ -67,6 +68,7 @@ def command(
     pins: tuple[str, ...],
     wheels: Path | None,
     max_download: int,
+    update: bool,
     outdated: bool,
     until: str,
     shell: bool,
@@ -81,6 +83,8 @@ def command(
     """Run plans and record the evidence."""
     if not slurm and (partition or account or slurm_settings):
         raise click.UsageError("--partition, --account and --slurm-settings need --slurm")
+    if update and (slurm or rehearse or shell):
+        raise click.UsageError("--update does not go with --slurm, --rehearse or --shell")
     if slurm and jobs > 1:
         raise click.UsageError(
             "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
@@ -119,6 +123,10 @@ def command(
                 runs = verify_on_cluster(
                     asked.to_run, paths, site, asked.settings, asked.evidence, screen.say, screen.plan
                 )
+            elif update:
+                from guidegen.cli.update import run_and_update
+
+                asked, runs = run_and_update(project, request, asked, jobs, screen)
             else:
                 runs = asked.run(jobs, screen.plan)
         statuses = asked.statuses(runs)

@@ -257,7 +257,7 @@ def pasted_differences(step: Step, read_later: Collection[str] | None) -> Iterat
         return
     own = _in_the_shell_itself(step.source)
     for node in own:
-        if re.match(r"alias .*=", " ".join(words(node))):
+        if re.match(r"alias .*=", " ".join(words(node))) and not step.in_guide:
             yield node, "an alias works in a terminal, but not for the runner", "write a function"
     if step.outputs and read_later is not None:
         for node, what in _changes(own, read_later):

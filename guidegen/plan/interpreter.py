@@ -1,8 +1,11 @@
 """The one Python interpreter of a plan. The plan's own python3 runs this text: `python3 -c TEXT FOLDER PID`.
 
-Each block runs as the shell that asks would run it: in its folder, with its variables, into its output.
+Each block runs as the shell that asks would run it: with its variables, and into its output.
 """
 
+import ast
+import contextlib
+import functools
 import importlib
 import linecache
 import os
@@ -13,6 +16,10 @@ import time
 import traceback
 import types
 from pathlib import Path
+from typing import Any
+
+FILES: "dict[str, list[str]]" = {}
+"""The lines of each guide that have been run."""
 
 
 def write_to(*paths: str) -> None:
@@ -23,7 +30,6 @@ def write_to(*paths: str) -> None:
 
 
 def follow(asker: str, before: "dict[str, str]", after: "dict[str, str]") -> None:
-    os.chdir(f"/proc/{asker}/cwd")
     write_to(f"/proc/{asker}/fd/1", f"/proc/{asker}/fd/2")
     for name in before.keys() - after.keys():
         os.environ.pop(name, None)
@@ -37,17 +43,89 @@ def follow(asker: str, before: "dict[str, str]", after: "dict[str, str]") -> Non
     importlib.invalidate_caches()
 
 
-def execute(code: str, name: str, mode: str) -> int:
-    linecache.cache[name] = (len(code), None, code.splitlines(True), name)
+def stamp(path: str) -> "tuple[int, int] | None":
     try:
-        exec(compile(code + "\n", name, mode, dont_inherit=True), vars(sys.modules["__main__"]))
+        status = Path(path).stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+def imported() -> "dict[str, tuple[str, tuple[int, int] | None]]":
+    """The file of each module that is not of the standard library."""
+    library = str(Path(os.__file__).parent)
+    found = {}
+    for name, module in list(sys.modules.items()):
+        # A lazy module would be loaded by a look at its attribute.
+        path = (
+            object.__getattribute__(module, "__dict__").get("__file__")
+            if isinstance(module, types.ModuleType)
+            else None
+        )
+        if (
+            isinstance(path, str)
+            and name != "__main__"
+            and ("-packages" in path or not path.startswith(library))
+        ):
+            found[name] = path, stamp(path)
+    return found
+
+
+def forget_changed(modules: "dict[str, tuple[str, tuple[int, int] | None]]") -> None:
+    """A reader who has changed a file starts Python anew. The guide's other modules may have imported it."""
+    changed = [name for name, (path, before) in modules.items() if stamp(path) != before]
+    packages = {name.partition(".")[0] for name in changed}
+    for name in changed:
+        with contextlib.suppress(AttributeError, OSError, TypeError):  # it tells times only to the second
+            Path(sys.modules[name].__cached__).unlink()
+    for name, (path, _) in modules.items() if changed else ():
+        if name.partition(".")[0] in packages or "-packages" not in path:
+            sys.modules.pop(name, None)
+
+
+def placed(code: str, name: str, line: int) -> str:
+    """The code at its line of the file `name`, for tracebacks and `inspect`."""
+    lines, own = FILES.setdefault(name, []), [f"{row}\n" for row in code.split("\n")[:-1]]
+    lines += ["\n"] * (line - len(lines))
+    lines[line - 1 : line - 1 + len(own)] = own
+    linecache.cache[name] = (0, None, lines, name)
+    return "\n" * (line - 1) + code + "\n"
+
+
+def as_a_script(code: str, folder: Path) -> None:
+    """A worker process reads the script again. Other code only asks where it lies."""
+    names = vars(sys.modules["__main__"])
+    if "__main__" in code and ("multiprocessing" in code or "ProcessPool" in code):
+        (folder / "main.py").write_text(code, "utf-8")
+        names["__file__"] = str(folder / "main.py")
+    elif "__file__" in code:
+        names["__file__"] = str(Path("main.py").absolute())
+
+
+@functools.lru_cache
+def event_loop() -> Any:
+    """One for all prompts, as `python -m asyncio` has."""
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
+def execute(code: str, name: str, mode: str) -> int:
+    try:
+        compiled = compile(code, name, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        awaited = eval(compiled, vars(sys.modules["__main__"]))
+        if awaited:
+            event_loop().run_until_complete(awaited)
     except SystemExit as error:
         if error.code is None or isinstance(error.code, int):
             return error.code or 0
         print(error.code, file=sys.stderr)
         return 1
     except BaseException as error:
-        traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != name:
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames)
         return 1
     return 0
 
@@ -63,15 +141,24 @@ def serve(folder: Path, shell: str) -> None:
     sys.modules["guidegen_interpreter"] = sys.modules["__main__"]
     sys.modules["__main__"] = types.ModuleType("__main__")
     sys.argv = [""]
-    known = dict(os.environ)
+    known, shells_folder, modules = dict(os.environ), None, imported()
     for number in range(1, sys.maxsize):
-        asker, mode = (folder / "ask").read_text().split()
+        asker, mode, *place = os.fsdecode((folder / "ask").read_bytes()).split("\n")[:-1]
+        name, line = place or (f"<block {number}>", "1")
         (folder / "free").unlink(missing_ok=True)
         with (folder / "answer").open("w") as answer:
             pairs = (os.fsdecode(pair).partition("=") for pair in (folder / "env").read_bytes().split(b"\0"))
             before, known = known, {name: value for name, _, value in pairs if name}
             follow(asker, before, known)
-            status = execute((folder / "code").read_text("utf-8"), f"<block {number}>", mode)
+            there = Path(f"/proc/{asker}/cwd")
+            if shells_folder != (there.readlink(), there.stat().st_ino):  # or else `os.chdir` holds
+                shells_folder = there.readlink(), there.stat().st_ino
+                os.chdir(there)
+            forget_changed(modules)
+            code = (folder / "code").read_text("utf-8")
+            as_a_script(code, folder)
+            status = execute(placed(code, name, int(line)), name, mode)
+            modules = imported()
             write_to(os.devnull, os.devnull)
             (folder / "free").write_text(str(os.getpid()))
             print(status, file=answer)

@@ -44,6 +44,14 @@ class Exchange:
 
     commands: str
     prints: str = ""
+    typed: str = ""
+    """The author's own text, which `commands` may wrap."""
+    entry: int | None = None
+    """Which of the session's prompts it is, unless it is more than one."""
+
+
+NOTHING_PRINTED = "<BLANKLINE>"
+"""What an exchange `prints` that must be silent. One with no `prints` may print anything."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +153,8 @@ class Step:
             commands = self.kind
         elif self.kind not in ("run", "stop") or self.may_fail or self.retries:  # not the wrapper's text
             commands = json.dumps([self.kind, self.source, self.path, self.may_fail, self.retries])
+        elif self.exchanges:
+            commands = self.source
         action = [commands, [[f.name, f.text] for f in self.files], self.inputs, self.outputs, self.carry]
         return [*action, self.project_inputs] if self.project_inputs else action
 

@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from guidegen.bash.scan import GUARDED
+from guidegen.bash.scan import GUARDED, Terminal
 from guidegen.errors import BadInput, Fault
-from guidegen.plan.model import Checkout, Exchange, Kind, Step
+from guidegen.plan.excuses import may_be_meant_to_fail, reports_a_failure, with_status_kept
+from guidegen.plan.model import NOTHING_PRINTED, Checkout, Exchange, Kind, Step
 from guidegen.plan.ready import LOG_VARIABLE, ready_test
 from guidegen.recipe.checks import Ready
 from guidegen.recipe.schema import Recipe
@@ -75,15 +76,6 @@ fi"""
 PYTHON = "guidegen_python"
 """The function of the plan's opening that hands code to the shared interpreter."""
 
-_ERROR = re.compile(
-    r"error|exception|traceback|fatal|\bfail|not found|no such|denied|refused|invalid|usage:"
-    r"|can(?:no|')t|unknown",
-    re.IGNORECASE,
-)
-_NO_ERROR = re.compile(
-    r"\b(?:0|no|without) (?:error|fail)\w*|(?:error|fail)\w*\W+(?:0|null|none|false)\b", re.I
-)
-
 
 def here_document(text: str, end: str) -> str:
     while end in text:
@@ -91,8 +83,13 @@ def here_document(text: str, end: str) -> str:
     return f"<<'{end}'\n{text}{end}"
 
 
-def _python_commands(code: str, mode: str = "") -> str:
-    return f"{PYTHON}{mode} " + here_document(code + "\n", "END_OF_PYTHON")
+def _python_commands(step: Step, code: str, mode: str, row: int) -> str:
+    """`code` starts at that `row` of the step's source. A traceback names its place in the guide."""
+    lines = step.reading.lines
+    place = (
+        f" {shlex.quote(posixpath.basename(lines[row].file))} {lines[row].line}" if row < len(lines) else ""
+    )
+    return f"{PYTHON} {mode}{place} " + here_document(code + "\n", "END_OF_PYTHON")
 
 
 def _tolerated(commands: str) -> str:
@@ -112,9 +109,22 @@ done
 (exit "$outcome")"""
 
 
+def _last_may_fail(step: Step) -> Step:
+    """If the output that a block shows is an error, that is its last command's."""
+    lines, terminal, start = step.source.split("\n"), Terminal(), 0
+    for number, line in enumerate(lines[:-1], 1):
+        if not terminal.wants_more(line):
+            start = number
+    last = "\n".join(lines[start:])
+    if not may_be_meant_to_fail(last, step.prints):
+        return step
+    commands = "\n".join([*lines[:start], with_status_kept(last)])
+    return replace(step, commands=commands, exchanges=(Exchange(commands, step.prints, last),))
+
+
 def _run(step: Step) -> Step:
     if not (step.retries or step.may_fail):  # as a rule; a copy would double what a small step costs
-        return step
+        return _last_may_fail(step) if step.prints and not step.outputs else step
     commands = _retried(step.source, step.retries) if step.retries else step.source
     return replace(step, commands=_tolerated(commands) if step.may_fail else commands)
 
@@ -129,37 +139,44 @@ def _stop(step: Step) -> Step:
 
 
 def _python(step: Step) -> Step:
-    commands = _python_commands(step.source)
-    return replace(step, commands=_tolerated(commands) if step.may_fail else commands, language="python")
+    commands = _python_commands(step, step.source, "exec", 0)
+    if step.may_fail:
+        commands = _tolerated(commands)
+    elif reports_a_failure("", step.prints):
+        commands = with_status_kept(commands)
+    return replace(step, commands=commands, language="python")
 
 
-def _shows_a_failure(typed: Typed) -> bool:
-    compares = typed.answer and re.match(r"(diff|cmp) ", typed.text)
-    return bool(compares or _ERROR.search(_NO_ERROR.sub("", typed.answer)))
+def _exchange(step: Step, typed: Typed, entry: int, *, shows_values: bool) -> Exchange:
+    """As doctest has it, a Python prompt with no answer prints nothing; if the session shows any at all."""
+    commands = _python_commands(step, typed.text, "single", typed.line) if typed.python else typed.text
+    if step.may_fail:
+        commands = _tolerated(commands)
+    elif may_be_meant_to_fail(typed.text, typed.answer):
+        commands = with_status_kept(commands)
+    is_silent = typed.python and shows_values and not typed.answer
+    return Exchange(commands, NOTHING_PRINTED if is_silent else typed.answer, typed.text, entry)
 
 
 def _session(step: Step) -> Step:
     entries = read_session(step.source) if is_session(step.source) else []
     if not entries:
         raise BadInput(Fault("a session starts with a command after '$ ' or '>>> '", step.place))
-    merged: list[tuple[str, str, bool]] = []
-    for typed in entries:
+    shows_values = any(typed.python and typed.answer for typed in entries)
+    exchanges: list[Exchange] = []
+    for entry, typed in enumerate(entries):
         if re.fullmatch(r"i?python3?\s*", typed.text) and not typed.python:
             continue  # it starts the interpreter that the next prompts are typed into
-        commands = _python_commands(typed.text, " single") if typed.python else typed.text
-        if merged and re.match(r'echo "?\$\?', commands):  # it shows the status of the command before
-            before, answer, _ = merged.pop()
-            merged.append((f"{before}\n{commands}", f"{answer}\n{typed.answer}", bool(typed.answer)))
+        if exchanges and re.match(r'echo "?\$\?', typed.text):  # it shows the status of the command before
+            before = exchanges.pop()
+            commands = f"{before.commands if entries[entry - 1].python else before.typed}\n{typed.text}"
+            commands = _tolerated(commands) if typed.answer or step.may_fail else commands
+            exchanges.append(Exchange(commands, f"{before.prints or '...'}\n{typed.answer}", commands))
         else:
-            merged.append((commands, typed.answer, _shows_a_failure(typed)))
-    exchanges = tuple(
-        Exchange(_tolerated(commands) if fails or step.may_fail else commands, answer)
-        for commands, answer, fails in merged
-    )
+            exchanges.append(_exchange(step, typed, entry, shows_values=shows_values))
     language = "pycon" if entries[0].python else "console"
-    return replace(
-        step, commands="\n".join(e.commands for e in exchanges), exchanges=exchanges, language=language
-    )
+    commands = "\n".join(exchange.commands for exchange in exchanges)
+    return replace(step, commands=commands, exchanges=tuple(exchanges), language=language)
 
 
 def _file(step: Step) -> Step:
@@ -217,7 +234,8 @@ if guidegen_real=$(command -v python3); then
   guidegen_venv+="; [ -e \\"\\$v\\" ] || $guidegen_real -m venv --without-pip{flags} \\"\\$v\\" || exit"
   guidegen_pip='[ -e "$v/bin/pip" ] || "$v/bin/python3" -m ensurepip --default-pip >/dev/null || exit'
   for name in python python3; do guidegen_put $name "$guidegen_venv"'; exec "$v/bin/python3" "$@"'; done
-  for name in pip pip3; do guidegen_put $name "$guidegen_venv; $guidegen_pip"'; exec "$v/bin/pip" "$@"'; done
+  guidegen_pip+='; exec "$v/bin/python3" -m pip "$@"'
+  for name in pip pip3; do guidegen_put $name "$guidegen_venv; $guidegen_pip"; done
 fi
 for name in {refused}; do
   hash $name 2>/dev/null || continue
@@ -242,7 +260,7 @@ _INTERPRETER = """\
   (
     cat >|"$guidegen_talk/code"
     env -0 >|"$guidegen_talk/env"
-    echo "$BASHPID ${{1:-exec}}" >|"$guidegen_talk/ask"
+    printf '%s\\n' "$BASHPID" "$@" >|"$guidegen_talk/ask"
     read -r status <"$guidegen_talk/answer" || echo 'The Python interpreter has died.' >&2
     exit "${{status:-1}}"
   )
@@ -259,6 +277,8 @@ def opening(steps: Sequence[Step], recipe: Recipe, checkout: Checkout | None) ->
         pieces.append(_INTERPRETER.format(name=PYTHON, program=shlex.quote(program)))
     if recipe.servers == "detected" and not re.search(r"\| *(?:head|grep -\w*[qm])", commands):
         pieces.append("export PYTHONUNBUFFERED=1  # lines come in the order that a terminal shows")
+    if recipe.scratch and re.search(r"\balias \w", commands):
+        pieces.append("shopt -s expand_aliases  # as in a terminal")
     if checkout and checkout.start != ".":
         pieces.append(f"cd -- {shlex.quote(checkout.start)}")
     return "\n".join([_FOLDER, *pieces]) if pieces else ""

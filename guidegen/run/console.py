@@ -5,17 +5,20 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
 from itertools import pairwise
 
 from guidegen.checks import expect
 from guidegen.checks.answers import stamps
 from guidegen.checks.failure import StepFailed, ended_with
+from guidegen.checks.varying import Setting
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Exchange, Step
 from guidegen.plan.script import relaxes
 from guidegen.recipe.fields import format_duration
 from guidegen.run.context import Context
-from guidegen.run.exchanges import run_exchanges, unlike_the_example
+from guidegen.run.exchanges import Exchanges
 from guidegen.run.servers import Servers
 from guidegen.run.settings import Cancelled
 from guidegen.shell.meters import Meters
@@ -47,6 +50,9 @@ class Console:
         self._judging = True
         self._opening = plan.opening
         self._detector = None
+        folders = (context.run.plan, context.run.plan.resolve(), context.run.path, variables.get("HOME", "~"))
+        code = "\n".join(step.commands for step in plan.steps)
+        self._setting = Setting(datetime.now(UTC), tuple(map(str, folders)), code)
         self.output: Output | None = None
         """The current step's."""
         self.shell = context.environment.confinement.call(
@@ -74,7 +80,7 @@ class Console:
 
         started = time.monotonic()
         output, ending = self._run_pieces(step, started + step.timeout)
-        notices = unlike_the_example(step, output)
+        notices = self._exchanges(step).unlike_the_example(output) if step.sample else []
         if self._detector and step.ready and not step.serve:
             self.servers.await_ready(step, output)
         seconds = round(time.monotonic() - started, 3)
@@ -133,7 +139,11 @@ class Console:
         pieces = step.exchanges or (Exchange(step.commands, step.prints),)
         if self._detector and step.kind == "run" and not (step.outputs or step.prints or step.ready):
             pieces = tuple(map(Exchange, _lines(step.commands)))
-        return run_exchanges(step, pieces, lambda piece: self._run_piece(piece, deadline))
+        return self._exchanges(step).run(pieces, lambda piece: self._run_piece(piece, deadline))
+
+    def _exchanges(self, step: Step) -> Exchanges:
+        setting = replace(self._setting, varies=step.varies) if step.varies else self._setting
+        return Exchanges(step, self.shell, setting)
 
     def _run_piece(self, piece: Step, deadline: float) -> tuple[Output, Ending]:
         if not self._detector:

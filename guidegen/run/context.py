@@ -12,6 +12,7 @@ from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step
 from guidegen.run.environment import RunEnvironment
 from guidegen.run.mock import MockGpu
+from guidegen.run.questions import Miss
 from guidegen.run.settings import Settings
 from guidegen.shell import landlock
 from guidegen.shell.output import Log
@@ -59,6 +60,7 @@ class Context:
         self.has_gpus = False
         self.not_reused: list[str] = []
         self.doubts: dict[str, list[StoredDoubt]] = defaultdict(list)
+        self.misses: list[Miss] = []
         self.borrowed_programs: list[str] = []
 
     def doubt(self, step: Step, doubt: Doubt) -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from guidegen.checks.failure import StepFailed, findings_for, refusals
 from guidegen.errors import BadInput
+from guidegen.evidence.doubts import stored
 from guidegen.evidence.record import Record, StepResult
 from guidegen.evidence.status import result_of
 from guidegen.findings.model import Finding
@@ -22,6 +23,7 @@ from guidegen.plan.script import save_file
 from guidegen.run.console import Console
 from guidegen.run.context import Context
 from guidegen.run.needs import Lacking
+from guidegen.run.questions import miss_of
 from guidegen.run.record import Outcome, PartOutcome, make_record, skipped
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.step import run_step
@@ -123,13 +125,17 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
             trap_status = console.shell.close(gently=orderly)
     if trap_status and steps[-1].held:
         failure = StepFailed("step-failed", f"the EXIT trap failed with status {trap_status}")
-        steps[-1] = steps[-1].model_copy(update={"status": "failed", "reason": str(failure)})
+        ending = console.output.tail(_ENDING_BYTES) if console.output else ""
+        steps[-1] = steps[-1].model_copy(
+            update={"status": "failed", "reason": str(failure), "excerpt": ending}
+        )
     if failure:
         findings = findings or _explain(failure, console, steps, rules)
         findings = (*_refused(context, console, steps[-1].excerpt), *findings)
+    findings = findings or tuple(miss.finding for miss in context.misses[:1])
     with suppress(OSError):  # whatever has filled the disk, the run is to be recorded
         context.results.mask(lambda text: _hide(text, context.log.secrets))
-        if failure:
+        if failure or context.misses:
             _write_rcfile(context, console.shell.state)
     for step, result in zip(context.part.steps[len(steps) :], rest, strict=True):
         if step.always:
@@ -159,7 +165,7 @@ def _hand_over(
 def _run_steps(
     context: Context, console: Console, carried: Path | None, results: list[StepResult]
 ) -> StepFailed | None:
-    """Add to `results` up to the first step that does not pass. The caller has them even after a cancel."""
+    """Add to `results` up to the step that stops the run. The caller has them even after a cancel."""
     plan, part, settings = context.plan, context.part, context.settings
     for step in part.steps:
         if settings.cancel.is_set():
@@ -181,10 +187,12 @@ def _run_steps(
         except TimedOut:
             failure = StepFailed("timeout", "the shell stopped answering")
         if failure:
-            result = _failed(step, failure, started)
+            result = _missed(step, failure, context, console, started)
         results.append(result)
         settings.progress(plan, step, result)
-        if result.status in ("failed", "skipped") or is_named(step, settings.until):
+        if is_named(step, settings.until) or result.status == "skipped":
+            return failure
+        if failure and not _goes_on(step, context):
             return failure
     return None
 
@@ -220,6 +228,22 @@ def _failed(step: Step, failure: Exception, started: float) -> StepResult:
     return StepResult(id=step.id, stage=step.stage, status="failed", seconds=seconds, reason=str(failure))
 
 
+def _missed(
+    step: Step, failure: StepFailed, context: Context, console: Console, started: float
+) -> StepResult:
+    telling = failure.output or console.output
+    ending = telling.tail(_ENDING_BYTES) if telling else ""
+    miss = miss_of(step, failure, ending, context.part.steps, context.misses)
+    context.misses.append(miss)
+    question = miss.question and stored(miss.question, step)
+    return _failed(step, failure, started).model_copy(update={"excerpt": miss.excerpt, "question": question})
+
+
+def _goes_on(step: Step, context: Context) -> bool:
+    """After a step that went wrong."""
+    return step.in_guide and context.misses[-1].only_answers and not context.settings.hand_over
+
+
 def _clean_up(left: Sequence[Step], context: Context, console: Console, *, orderly: bool) -> list[StepResult]:
     """The results of the steps that the plan stopped short of: those marked `always` are still run."""
     results = list(skipped(left))
@@ -249,9 +273,7 @@ def _run_apart(step: Step, context: Context, state: State | None) -> StepResult:
 def _explain(
     failure: StepFailed, console: Console, steps: list[StepResult], rules: Rules
 ) -> tuple[Finding, ...]:
-    """The findings of the last of `steps`, which gains its excerpt."""
-    telling = failure.output or console.output
-    steps[-1] = steps[-1].model_copy(update={"excerpt": telling.tail(_ENDING_BYTES) if telling else ""})
+    """The findings of the last of `steps`."""
     outputs = filter(None, [failure.output, *console.servers.outputs, console.output])
     return findings_for(failure, dict.fromkeys(outputs), rules(), steps[-1].stage)
 
@@ -313,6 +335,7 @@ def _outcome(
         borrowed=environment.borrowed(ran, context.borrowed_programs),
         not_reused=tuple(context.not_reused),
         mock=context.mock.in_use if context.mock else "",
+        misses=tuple(context.misses),
     )
 
 

@@ -27,6 +27,7 @@ from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
 from guidegen.run.mock import notes_on_the_mock
+from guidegen.run.questions import Miss
 from guidegen.workspace.pip import index_addresses
 from guidegen.workspace.runs import RunFolder
 
@@ -51,6 +52,7 @@ class PartOutcome:
     mock: str = ""
     """The GPUs that a mock stood in for."""
     used: Used = field(default_factory=Used)
+    misses: tuple[Miss, ...] = ()
 
     @property
     def folder(self) -> Path:

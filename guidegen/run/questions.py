@@ -1,0 +1,74 @@
+"""Failed means rot. A failure that may come from how the guide was read is a question."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from guidegen.checks.correction import Difference
+from guidegen.checks.failure import StepFailed
+from guidegen.findings.model import Finding
+from guidegen.plan.model import Step
+from guidegen.recipe.reading import Guess
+
+_MISSING = re.compile(r"command not found|No module named|: not found$", re.MULTILINE)
+_WRONG_ANSWER = "expectation-failed"
+
+
+@dataclass(frozen=True)
+class Miss:
+    """A step that went wrong."""
+
+    step: Step
+    finding: Finding
+    ending: str
+    """Of its output."""
+    differences: tuple[Difference, ...]
+    question: Guess | None
+    suspects: tuple[Guess, ...]
+    """The guesses, of this step and of those before it, that may be the cause."""
+
+    @property
+    def only_answers(self) -> bool:
+        """Whether its commands held."""
+        return self.finding.kind == _WRONG_ANSWER
+
+    @property
+    def diff(self) -> str:
+        return "\n".join(line for difference in self.differences for line in difference.diff())
+
+    @property
+    def excerpt(self) -> str:
+        return (self.only_answers and self.diff) or self.ending
+
+
+def miss_of(
+    step: Step, failure: StepFailed, ending: str, steps: Sequence[Step], misses: Sequence[Miss]
+) -> Miss:
+    """`steps` are all of the plan's, and `misses` those that came before."""
+    before = list(takewhile(lambda other: other is not step, steps))
+    suspects = _own(step, failure, ending) + _earlier(before, ending)
+    # What follows a command that failed may fail for want of it.
+    suspects += [miss.question for miss in misses if miss.question and not miss.only_answers]
+    question = next(iter(suspects), None)
+    if failure.doubt and not (question and question == step.reading.if_differs):
+        question = Guess(step.place, failure.doubt.message, failure.doubt.remedy)
+    if failure.finding.kind == "log-lost":
+        question = None
+    return Miss(step, failure.finding, ending, failure.differences, question, tuple(suspects))
+
+
+def _own(step: Step, failure: StepFailed, ending: str) -> list[Guess]:
+    reading = step.reading
+    if failure.finding.kind == _WRONG_ANSWER:
+        return [reading.if_differs] if reading.if_differs and failure.differences else []
+    guesses = [reading.if_missing if _MISSING.search(ending) else None, reading.if_fails]
+    return [guess for guess in guesses if guess]
+
+
+def _earlier(steps: Sequence[Step], ending: str) -> list[Guess]:
+    """The nearest first; but before all, one whose block has a name that the error quotes."""
+    names = set(re.findall(r"[\w-]+\.\w+|(?<=')[\w-]+(?=')|[\w-]+(?=: command not found)", ending[-500:]))
+    guessed = [(step, step.reading.if_later_fails) for step in reversed(steps) if step.reading.if_later_fails]
+    guessed.sort(key=lambda pair: not any(name in pair[0].source + pair[1].remedy for name in names))
+    return [guess for _, guess in guessed]

@@ -1,0 +1,165 @@
+"""What a run of a guide says of its answers, and what `--update` makes of that."""
+
+import codecs
+
+import pytest
+
+
+def guide(lab, text, name="guide.md"):
+    return lab.write(name, text.replace("'''", "```"))
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("'''console\n$ cat b\ncat: b: No such file or directory\n'''", "passed"),
+        ("'''bash\ntrue\ncat b\n'''\nOutput:\n'''\ncat: b: No such file or directory\n'''", "passed"),
+        ("'''bash\nfalse\ncat b\n'''\nOutput:\n'''\ncat: b: No such file or directory\n'''", "failed"),
+        ("'''console\n$ sh -c 'echo 3 unknown; exit 1'\n3 unknown\n'''", "failed"),
+        ("'''console\n$ (echo 3 unknown && exit 1)\n3 unknown\n'''", "partial"),
+        ("'''pycon\n>>> print('Error: none') or 1 / 0\nError: none\n...\n'''", "failed"),
+        ("'''pycon\n>>> print('ERROR a') or 1 / 0\nERROR a\n...\n'''", "failed"),
+        ("'''pycon\n>>> 1\n1\n>>> 2\n'''", "partial"),
+        ("'''console\n$ seq 3000\n1\n...\n1500\n...\n'''", "passed"),
+    ],
+)
+def test_a_command_may_fail_only_as_is_shown(lab, text, status):
+    guide(lab, text)
+    assert lab.verify("guide.md")["status"] == status
+
+
+def test_python_keeps_its_state_as_a_readers_would(lab):
+    guide(
+        lab,
+        "'''bash\nmkdir d; echo 'n = 1' > lib.py\n'''\n"
+        "'''pycon\n>>> import asyncio, lib, os\n>>> await asyncio.sleep(0, lib.n)\n1\n'''\n"
+        "'''bash\necho 'n = 2' > lib.py\n'''\n"
+        "'''pycon\n>>> import lib\n>>> os.chdir('d')\n>>> lib.n, os.listdir()\n(2, [])\n'''\n",
+    )
+    assert lab.verify("guide.md")["status"] == "passed"
+
+
+def test_one_run_shows_each_wrong_answer_and_a_traceback_with_the_guides_lines(lab):
+    guide(
+        lab,
+        "'''console\n$ echo 1\n2\n$ echo a\nb\n'''\n"
+        "'''python\ndef f():\n    return 1 / 0\n'''\n'''pycon\n>>> 3\n4\n>>> f()\n'''\n'''bash\ntrue\n'''\n",
+    )
+    said = lab.cli("verify", "guide.md").stdout
+    for text in ("- 2\n    | + 1", "- b\n    | + a", "- 4\n    | + 3"):
+        assert text in said
+    assert 'File "guide.md", line 9, in f\n    |     return 1 / 0' in said
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "mark"),
+    [
+        ("'''python\nimport gone\n'''", 1, "setup"),
+        ("'''bash\ntrue\n'''\n\n> '''bash\n> false\n> '''", 5, "skip"),
+        ("'''bash\necho a\n'''\n'''text\nb\n'''", 4, "output"),
+        ("'''bash\ndocker run a > b\n'''\n'''bash\ncat b\n'''", 1, "skip"),
+    ],
+)
+def test_a_failure_that_may_come_from_a_guess_is_a_question(lab, text, line, mark):
+    guide(lab, text)
+    result = lab.verify("guide.md")
+    assert (result["status"], result["exit"], "failed" in result["statuses"]) == ("partial", 1, True)
+    [doubt] = result["doubts"]
+    assert (doubt["place"], f"guidegen: {mark}" in doubt["remedy"]) == (f"guide.md:{line}", True)
+
+
+BEFORE = """\
+1. In a list:  \t
+
+   '''console
+   $ seq 3
+   1
+   5
+   $ echo Built in 0.50 s; echo b
+   Built in 0.25 s
+   a
+   '''
+
+> '''pycon
+> >>> 1
+> 1
+> >>> 'é'
+> '''
+
+'''python
+print("b")  # => "a"
+print(1, 2, sep="\\n")
+#> 1
+#> 3
+'''
+
+'''bash
+docker ps
+'''
+
+'''bash
+echo state: new
+'''
+'''text
+state: old
+'''"""
+AFTER = (
+    BEFORE.replace("   5\n", "   2\n   3\n")
+    .replace("   a\n", "   b\n")
+    .replace("'é'\n", "'é'\n> 'é'\n")
+    .replace('"a"', '"b"')
+    .replace("#> 3", "#> 2")
+    .replace("'''bash\ndocker", "<!-- guidegen: skip needs docker -->\n'''bash\ndocker")
+    .replace("'''text\nstate: old", "<!-- guidegen: output -->\n'''text\nstate: new")
+)
+
+
+@pytest.mark.parametrize(
+    ("mark", "codec", "end"),
+    [(b"", "utf-8", "\n"), (codecs.BOM_UTF8, "utf-8", "\r\n"), (codecs.BOM_UTF16_BE, "utf-16-be", "\r\n")],
+)
+def test_update_writes_answers_and_marks_and_keeps_every_other_byte(lab, mark, codec, end):
+    before, after = (mark + t.replace("'''", "```").replace("\n", end).encode(codec) for t in (BEFORE, AFTER))
+    lab.write("real.md", before).chmod(0o640)
+    (lab.root / "guide.md").symlink_to("real.md")
+    ran = lab.cli("verify", "guide.md", "--update")
+    assert (lab.root / "real.md").read_bytes() == after
+    assert (ran.exit_code, "\n-state: old\n+state: new\n" in ran.stdout) == (0, True)
+    assert (lab.root / "guide.md").is_symlink()
+    assert (lab.root / "real.md").stat().st_mode & 0o777 == 0o640
+    assert "Nothing to update" in lab.cli("verify", "guide.md", "--update").stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "'''console\n$ cat gone\nwords\n'''",
+        "'''pycon\n>>> 1 / 0\nKeyError: 'a'\n'''",
+        "'''console\n$ false\n$ echo $?\n0\n'''",
+        "'''console\n$ python3 -c '1 / 0' || true\n1\n'''",
+        "> '''bash\n> false\n> '''",
+        "'''bash\ndocker run a > b\n'''\n'''bash\ncat b\n'''",
+        "'''bash\necho a b c\n'''\n'''text\nWords of the author's own\n'''",
+    ],
+)
+def test_update_hides_no_failure_and_loses_no_text(lab, text):
+    before = guide(lab, text).read_bytes()
+    assert lab.cli("verify", "guide.md", "--update").exit_code == 1
+    assert (lab.root / "guide.md").read_bytes() == before
+
+
+def test_update_writes_no_secret_no_path_of_the_run_and_no_command(lab, monkeypatch):
+    monkeypatch.setenv("KEY", "hunter2hunter2")
+    typed = """$ printf '%s\\n' "key $KEY" "in $PWD/a" '$ false' $'\\x60\\x60\\x60' end"""
+    text = f"<!-- guidegen: secret KEY -->\n<!-- guidegen: needs env=KEY -->\n'''console\n{typed}\nold\n'''\n"
+    path = guide(lab, text)
+    ran = lab.cli("verify", "guide.md", "--update")
+    assert path.read_text().endswith(f"{typed}\nkey ...\nin .../a\n...\n...\nend\n```\n")
+    assert (ran.exit_code, "hunter2" in ran.output) == (0, False)
+
+
+def test_update_leaves_a_guide_that_was_edited_during_the_run(lab):
+    path = guide(lab, "'''console\n$ echo Words >> \"$LAB/guide.md\"; echo a\nb\n'''\n")
+    ran = lab.cli("verify", "guide.md", "--update")
+    assert (ran.exit_code, "edited during the run" in ran.stderr) == (2, True)
+    assert path.read_text().endswith("b\n```\nWords\n")

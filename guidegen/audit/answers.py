@@ -16,7 +16,8 @@ from typing import IO, Any
 
 from guidegen.evidence.store import write_atomically
 from guidegen.plan.model import digest
-from guidegen.run.settings import Cancelled
+from guidegen.run.settings import Cancelled, Settings
+from guidegen.workspace.confinement import Confinement
 
 TIME_LIMIT = 300.0
 _INSIDE = Path(__file__).with_name("inside.py")
@@ -34,16 +35,16 @@ def _asker() -> str:
 class Answers:
     """Those of an environment in the work folder are kept there, and the rest until the audit ends."""
 
-    def __init__(self, work: Path, cancel: threading.Event) -> None:
-        self._cancel = cancel
-        self._work = work.resolve()
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._work = settings.work.resolve()
         self._known: dict[str, Any] = {}
 
     def describe(self, python: Path, question: Mapping[str, Any], environment: Mapping[str, str]) -> Any:
         """What `inside.py` says of a module or a console script."""
         key = self._key(python, question, environment)
         if (answer := self._recall(key)) is None:
-            answer = self._keep(key, _ask_inside(python, question, environment, self._cancel))
+            answer = self._keep(key, _ask_inside(python, question, environment, self._settings))
         return answer
 
     def imports(
@@ -52,7 +53,7 @@ class Answers:
         """What is wrong with each import statement. Those that are new are tried in one process."""
         keys = {s: self._key(python, {"import": s, "folders": folders}, environment) for s in statements}
         if new := [statement for statement, key in keys.items() if self._recall(key) is None]:
-            answers = _ask_inside(python, {"imports": new, "folders": folders}, environment, self._cancel)
+            answers = _ask_inside(python, {"imports": new, "folders": folders}, environment, self._settings)
             for statement, answer in zip(new, answers, strict=True):
                 self._keep(keys[statement], answer)
         return [self._recall(keys[statement]) for statement in statements]
@@ -71,7 +72,7 @@ class Answers:
                 for name, text in files.items():
                     Path(scratch, name).write_text(text, encoding="utf-8")
                 answer = self._keep(
-                    key, _run([str(program), *arguments], Path(scratch), environment, self._cancel)
+                    key, _run([str(program), *arguments], Path(scratch), environment, self._settings)
                 )
         return answer[0], answer[1]
 
@@ -104,11 +105,11 @@ class Answers:
 
 
 def _ask_inside(
-    python: Path, question: Mapping[str, Any], environment: Mapping[str, str], cancel: threading.Event
+    python: Path, question: Mapping[str, Any], environment: Mapping[str, str], settings: Settings
 ) -> Any:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "question.json").write_text(json.dumps(question))
-        status, output = _run([str(python), "-B", str(_INSIDE)], Path(scratch), environment, cancel)
+        status, output = _run([str(python), "-B", str(_INSIDE)], Path(scratch), environment, settings)
         try:
             return json.loads(Path(scratch, "reply.json").read_bytes())
         except (OSError, ValueError):
@@ -117,14 +118,17 @@ def _ask_inside(
 
 
 def _run(
-    command: Sequence[str], scratch: Path, environment: Mapping[str, str], cancel: threading.Event
+    command: Sequence[str], scratch: Path, environment: Mapping[str, str], settings: Settings
 ) -> tuple[int, str]:
     """With the scratch folder as its home too, so that its caches and temporary files go there."""
     kept = {name: value for name, value in environment.items() if not name.startswith("XDG_")}
     homes = {"PYTHONUSERBASE": site.getuserbase(), "HOME": str(scratch), "TMPDIR": str(scratch)}
+    confinement = Confinement() if settings.unconfined else Confinement.to(scratch, settings.work / "runs")
     with tempfile.TemporaryFile() as output:
         try:
-            status = run_within(TIME_LIMIT, command, scratch, kept | homes, output, cancel)
+            status = confinement.call(
+                lambda: run_within(TIME_LIMIT, command, scratch, kept | homes, output, settings.cancel)
+            )
         except OSError as error:
             raise NoAnswer(f"it can't be started: {error.strerror}") from None
         if status is None:

@@ -22,6 +22,7 @@ from guidegen.plan.model import Part, Plan, Step, digest
 from guidegen.run.plan import rules_in, run_part
 from guidegen.run.record import PartOutcome, scrub_finding, scrubber_for
 from guidegen.run.settings import Cancelled, Settings
+from guidegen.shell.credentials import is_credential
 
 
 def _brief(source: str) -> str:
@@ -115,7 +116,8 @@ class Walk:
         return True
 
     def _use(self, environment: Mapping[str, str]) -> None:
-        plain = {name: value for name, value in environment.items() if name not in self._plan.secrets}
+        secrets = {*self._plan.secrets, *filter(is_credential, environment)}
+        plain = {name: value for name, value in environment.items() if name not in secrets}
         self._context.environment = plain | self._context.tools.environment
 
     def _enter(self, steps: Sequence[Step], outcome: PartOutcome) -> None:
@@ -198,7 +200,7 @@ class Auditor:
 
     def __init__(self, host: Host, settings: Settings) -> None:
         self._host, self._settings = host, settings
-        self._answers = Answers(settings.work, settings.cancel)
+        self._answers = Answers(settings)
         self._installs: dict[str, PartOutcome] = {}
         self._tools: dict[Path, Tools] = {}
 

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from guidegen.shell.secrets import hidden
 from guidegen.shell.terminal import on_screen
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
@@ -79,14 +80,14 @@ class Scrubber:
     def __init__(
         self,
         *,
-        secrets: Iterable[str] = (),
+        secrets: Iterable[bytes] = (),
         folders: Iterable[Path] = (),
         public: str = "",
         indexes: Iterable[str] = (),
     ) -> None:
         """`folders` are hidden even if their names have spaces. The hosts that `public` names are kept;
         `indexes` are addresses whose hosts are hidden wherever they show."""
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+        self._secrets = set(secrets)
         named = sorted({*map(str, folders), *_own_folders()} - {"/"}, key=len, reverse=True)
         either = "|".join(map(re.escape, named)) or "(?!)"
         self._folders = re.compile(rf"(?:(?<![\w.])|(?<=-[IL]))(?:{either})(?![\w-])")
@@ -99,9 +100,7 @@ class Scrubber:
         ]
 
     def __call__(self, text: str) -> str:
-        text = _CONTROLS.sub("", on_screen(text))
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
+        text = hidden(_CONTROLS.sub("", on_screen(text)), self._secrets)
         if "/" in text:
             text = _ADDRESS.sub(self._address, text)
             text = _PATH.sub(self._path, self._folders.sub("<path>", text))

@@ -56,7 +56,7 @@ class Console:
         self.output: Output | None = None
         """The current step's."""
         self.shell = context.environment.confinement.call(
-            lambda: Shell(context.run.plan, variables, context.log, plan.secrets, self._watch)
+            lambda: Shell(context.run.plan, variables, context.log, self._watch)
         )
         self.meters = context.held.enter_context(closing(Meters(self.shell)))
         self.servers = Servers(context, self.shell)

@@ -10,7 +10,7 @@ from guidegen.evidence.record import StoredDoubt
 from guidegen.evidence.staleness import Tree
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step
-from guidegen.run.environment import RunEnvironment
+from guidegen.run.environment import RunEnvironment, credentials_of
 from guidegen.run.mock import MockGpu
 from guidegen.run.questions import Miss
 from guidegen.run.settings import Settings
@@ -40,14 +40,15 @@ class Context:
             held.enter_context(moved_to(settings.outside, self.run))
         ports = {name: str(lease_port(held)) for name in plan.ports}
         self.environment = RunEnvironment.of(plan, settings, self.run, ports)
-        secrets = [self.environment.inherited.get(name, "") for name in plan.secrets]
-        self.log = held.enter_context(closing(Log(self.run.log, secrets)))
+        self.log = held.enter_context(closing(Log(self.run.log, credentials_of(plan))))
+        self.log.learn([*os.environ.items(), *self.environment.variables.items()])
         self.log.append(os.fsencode(f"# {plan.name}\n"))
         self.usage = Usage(plan, self.run, self.environment.inherited)
         if plan.checkout and not part.steps[0].carry:
             from guidegen.workspace.checkout import copy_checkout
 
             self.usage.watch(Tree(copy_checkout(plan.checkout, self.run.plan)))
+        self.log.learn(self.log.credentials.in_files([self.run.plan]))
 
         self.folder = Folder(self.run.plan.resolve())
         scratch = None if settings.unconfined else self.environment.confinement.variables

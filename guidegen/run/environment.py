@@ -11,6 +11,7 @@ from guidegen.bash.names import names_in
 from guidegen.evidence.record import Borrowed, WheelSource
 from guidegen.plan.model import Part, Plan, Step, names_used
 from guidegen.run.settings import Settings
+from guidegen.shell.credentials import Credentials
 from guidegen.workspace.confinement import Confinement
 from guidegen.workspace.keys import names_like, step_text
 from guidegen.workspace.pip import insist_on, local_sources, wheel_source
@@ -30,8 +31,16 @@ _REPOSITORY = names_like(
 _SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin")
 
 
+def _needed(plan: Plan) -> tuple[str, ...]:
+    return tuple(name for step in plan.steps if step.needs for name in step.needs.env)
+
+
 def _declared(plan: Plan) -> list[str]:
-    return [*plan.secrets, *plan.ports, *(name for s in plan.steps if s.needs for name in s.needs.env)]
+    return [*plan.secrets, *plan.ports, *_needed(plan)]
+
+
+def credentials_of(plan: Plan) -> Credentials:
+    return Credentials(plan.secrets, _needed(plan), "\n".join(map(step_text, plan.steps)))
 
 
 @dataclass(frozen=True)

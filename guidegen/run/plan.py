@@ -28,7 +28,7 @@ from guidegen.run.record import Outcome, PartOutcome, make_record, skipped
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.step import run_step
 from guidegen.run.stopping import is_named, open_shell
-from guidegen.shell.secrets import Redactor
+from guidegen.shell.secrets import hidden
 from guidegen.shell.shell import State, TimedOut
 from guidegen.workspace.pip import installed_versions
 from guidegen.workspace.runs import RUN_VARIABLE
@@ -123,6 +123,7 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
             rest = _clean_up(context.part.steps[len(steps) :], context, console, orderly=orderly)
         finally:
             trap_status = console.shell.close(gently=orderly)
+            context.log.learn(context.log.credentials.in_files({context.run.plan, _folder(context, console)}))
     if trap_status and steps[-1].held:
         failure = StepFailed("step-failed", f"the EXIT trap failed with status {trap_status}")
         ending = console.output.tail(_ENDING_BYTES) if console.output else ""
@@ -134,7 +135,7 @@ def _run_in_a_shell(context: Context, carried: Path | None, rules: Rules) -> Par
         findings = (*_refused(context, console, steps[-1].excerpt), *findings)
     findings = findings or tuple(miss.finding for miss in context.misses[:1])
     with suppress(OSError):  # whatever has filled the disk, the run is to be recorded
-        context.results.mask(lambda text: _hide(text, context.log.secrets))
+        context.results.mask(lambda text: hidden(text, context.log.secrets))
         if failure or context.misses:
             _write_rcfile(context, console.shell.state)
     for step, result in zip(context.part.steps[len(steps) :], rest, strict=True):
@@ -188,6 +189,8 @@ def _run_steps(
             failure = StepFailed("timeout", "the shell stopped answering")
         if failure:
             result = _missed(step, failure, context, console, started)
+        if result.reason:  # it may quote a variable, and is shown before the record is scrubbed
+            result = result.model_copy(update={"reason": hidden(result.reason, context.log.secrets)})
         results.append(result)
         settings.progress(plan, step, result)
         if is_named(step, settings.until) or result.status == "skipped":
@@ -261,7 +264,7 @@ def _run_apart(step: Step, context: Context, state: State | None) -> StepResult:
     context.log.append(f"\n### {step.id}\n".encode())
     console = Console(context, cancellable=False)
     try:
-        restore = state.rcfile(context.environment.variables, ()) if state else ""
+        restore = state.rcfile(context.environment.variables, None) if state else ""
         console.chore("\n".join([f"set +e\n{restore}\nset -e", *map(save_file, step.files)]))
         return console.perform(step)
     except (StepFailed, TimedOut) as failure:
@@ -278,14 +281,14 @@ def _explain(
     return findings_for(failure, dict.fromkeys(outputs), rules(), steps[-1].stage)
 
 
-def _refused(context: Context, console: Console, ending: str) -> tuple[Finding, ...]:
+def _folder(context: Context, console: Console) -> Path:
+    """The one that the shell ended in."""
     state = console.shell.state
-    folder = Path(state.folder) if state else context.run.plan
-    return refusals(ending, context.environment.confinement.refused_path(ending, folder))
+    return Path(state.folder) if state else context.run.plan
 
 
-def _hide(text: str, secrets: set[bytes]) -> str:
-    return os.fsdecode(Redactor(secrets).feed(os.fsencode(text), flush=True))
+def _refused(context: Context, console: Console, ending: str) -> tuple[Finding, ...]:
+    return refusals(ending, context.environment.confinement.refused_path(ending, _folder(context, console)))
 
 
 def _write_rcfile(context: Context, state: State | None) -> None:

@@ -1,6 +1,5 @@
 """What came of a run, and the record of it that is fit to commit."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -102,7 +101,7 @@ def skipped(steps: Sequence[Step], reason: str = "") -> tuple[StepResult, ...]:
 
 def scrubber_for(plan: Plan, outcomes: Sequence[PartOutcome]) -> Scrubber:
     return Scrubber(
-        secrets=(os.fsdecode(secret) for outcome in outcomes for secret in outcome.secrets),
+        secrets=(secret for outcome in outcomes for secret in outcome.secrets),
         folders=(
             folder for o in outcomes for folder in (o.folder, o.folder.resolve(), o.run.path, o.run.work)
         ),

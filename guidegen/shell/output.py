@@ -5,10 +5,11 @@ import contextlib
 import io
 import mmap
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from guidegen.shell.credentials import Credentials, Variables
 from guidegen.shell.secrets import Redactor, assigned, spellings
 from guidegen.shell.terminal import Screen, is_plain
 
@@ -20,12 +21,14 @@ _Decoder = codecs.getincrementaldecoder("utf-8")
 class Log:
     """Writing never raises. Once the disk is full, the newest part is kept in memory."""
 
-    def __init__(self, path: Path, secrets: Iterable[str]) -> None:
+    def __init__(self, path: Path, credentials: Credentials) -> None:
         self.path = path
-        self.secrets = spellings(secrets)
+        self.credentials = credentials
+        self.secrets: set[bytes] = set()
         self.fault = ""
         """Why the file stops short, if it does."""
         self._file = path.open("w+b", buffering=0)
+        self._learnt: set[str] = set()
         self._unmasked: Log | None = None
         self._size = self._written = 0
         self._spilt = b""
@@ -53,8 +56,10 @@ class Log:
     def lost(self, start: int, end: int) -> bool:
         return max(start, self._written) < min(end, self._size - len(self._spilt))
 
-    def learn(self, values: Iterable[str]) -> None:
-        """Hide values that a step gave to a secret variable, in what is already written too."""
+    def learn(self, variables: Variables) -> None:
+        """Hide the secrets among these, in what is already written too."""
+        values = set(self.credentials.among(variables)) - self._learnt
+        self._learnt |= values
         for secret in sorted(spellings(values) - self.secrets, key=len, reverse=True):
             self.secrets.add(secret)
             self._spilt = self._spilt.replace(secret, b"*" * len(secret))
@@ -69,7 +74,7 @@ class Log:
     def unmasked(self) -> "Log":
         """A twin that hides nothing, for checks to read. Its file has no name, and goes with the run."""
         if not self._unmasked:
-            self._unmasked = Log(self.path.with_suffix(".unmasked"), ())
+            self._unmasked = Log(self.path.with_suffix(".unmasked"), Credentials())
             self._unmasked.path.unlink()
         return self._unmasked
 
@@ -84,7 +89,7 @@ class Output:
     """What one step wrote: stretches of the log, since a server writes in between."""
 
     def __init__(self, log: Log, redactor: Redactor, *, raw: bool = False) -> None:
-        self.raw: Output | None = Output(log.unmasked(), Redactor(set())) if raw else None
+        self.raw: Output | None = Output(log.unmasked(), Redactor(None)) if raw else None
         """The same with no secret hidden, if that was asked for."""
         self._log = log
         self._redactor = redactor
@@ -190,13 +195,12 @@ class Output:
 class Trace(Output):
     """The shell's `set -x` trace. It is no step's output, and it may show a secret being set."""
 
-    def __init__(self, log: Log, secret_names: Sequence[str]) -> None:
+    def __init__(self, log: Log) -> None:
         super().__init__(log, Redactor(log.secrets))
         self.logged = True
-        self._names = secret_names
 
     def _keep(self, text: str) -> None:
-        self._log.learn(assigned(self._names, text))
+        self._log.learn(assigned(self._log.credentials.watched, text))
         if self.logged:
             super()._keep(text)
 

@@ -1,56 +1,75 @@
 """Hide secrets in a stream of bytes, however the stream is cut into pieces."""
 
+import base64
 import contextlib
+import json
 import os
-import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from urllib.parse import quote_from_bytes, unquote_to_bytes
 
+from guidegen.shell.credentials import shaped_like_secrets
 from guidegen.shell.terminal import on_screen
 
 MASK = b"***"
-
-_CREDENTIAL = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|secret|private|account|master)_?key"
-    r"|_(?:pass|pwd|pat|auth|auth_?ident)|authorization|secret_key_base)(?:_?\d+)?$"
-)
-
-
-def is_credential(name: str) -> bool:
-    """Going by its last word: `HF_TOKEN` is one, and `TOKENIZER_DIR` and `MAX_TOKENS` are not."""
-    return bool(_CREDENTIAL.search(name.lower().replace("-", "_")))
+_SHORTEST_ENCODED = 8  # less could turn up by chance
+_LONGEST_SHAPE = 4096
 
 
 def spellings(values: Iterable[str]) -> set[bytes]:
-    """A value pasted with a stray newline is printed with it or without."""
-    texts = (text for value in values if value for text in (value, value.strip(), on_screen(value).strip()))
-    return {os.fsencode(text) for text in texts if text.strip()}
+    """A value pasted with a stray newline is printed with it or without, and a request carries it encoded."""
+    found = set()
+    for value in filter(str.strip, values):
+        found |= {os.fsencode(text) for text in (value, value.strip(), on_screen(value).strip()) if text}
+        found |= {text for text in _encoded(value.strip()) if len(text) >= _SHORTEST_ENCODED}
+    return found
 
 
-def assigned(names: Sequence[str], trace: str) -> Iterator[str]:
+def _encoded(value: str) -> Iterator[bytes]:
+    data = os.fsencode(value)
+    yield from (json.dumps(value)[1:-1].encode(), quote_from_bytes(data, "").encode(), unquote_to_bytes(data))
+    for shift in range(3):  # what comes before it moves its bits, and shares its first and last letter
+        own = slice((8 * shift + 5) // 6, 8 * (shift + len(data)) // 6)
+        yield base64.b64encode(bytes(shift) + data)[own]
+        yield base64.urlsafe_b64encode(bytes(shift) + data)[own]
+    whole_letters = 8 * len(data) // 6
+    yield base64.encodebytes(data)[: whole_letters + (whole_letters - 1) // 76]  # as `base64` wraps it
+
+
+def assigned(names: Sequence[str], trace: str) -> Iterator[tuple[str, str]]:
     """The values that these variables are given in lines of a `set -x` trace."""
     for line in trace.split("\n"):
         if any(f"{name}=" in line for name in names):
             with contextlib.suppress(ValueError):  # one line of a longer quotation
-                words = (word.partition("=") for word in shlex.split(line))
-                # A `$` or a backquote is in text that is yet to be expanded, such as that of an `eval`.
-                yield from (value for name, _, value in words if name in names and value[:1] not in "$`\"'")
+                for name, _, value in (word.partition("=") for word in shlex.split(line)):
+                    # A `$` or a backquote is in text that is yet to be expanded, such as that of an `eval`.
+                    if name in names and value[:1] not in "$`\"'":
+                        yield name, value
+
+
+def hidden(text: str, secrets: Collection[bytes] = ()) -> str:
+    """Without these secrets, and without all that has the shape of one."""
+    data = Redactor(secrets).feed(text.encode(errors="surrogateescape"), flush=True)
+    return data.decode(errors="surrogateescape")
 
 
 class Redactor:
-    def __init__(self, secrets: set[bytes]) -> None:
+    def __init__(self, secrets: Collection[bytes] | None) -> None:
+        """With None it hides nothing, not even what has the shape of a secret."""
         self._secrets = secrets  # shared with the log, which may learn of more
         self._held = b""
         self._settled = 0  # how much of what is held has been written or masked already
 
     def feed(self, piece: bytes, *, flush: bool = False) -> bytes:
         """What can be written now. An ending that may start a secret is held back, unless `flush`."""
-        if not self._secrets:
+        if self._secrets is None or not (piece or self._held):
             return piece
         data = self._held + piece
-        keep = max(_overlap(data, secret) for secret in self._secrets)
+        unfinished = 0 if flush else min(len(data) - data.rfind(b"\n") - 1, _LONGEST_SHAPE)
+        keep = max([unfinished, *(_overlap(data, secret) for secret in self._secrets)])
+        spans = [span for secret in self._secrets for span in _spans(data, secret)]
         position, safe = self._settled, []
-        for start, end in sorted(span for secret in self._secrets for span in _spans(data, secret)):
+        for start, end in sorted([*spans, *shaped_like_secrets(data)], key=lambda span: (span[0], -span[1])):
             if end > position:
                 safe += [data[position:start], MASK]
                 position = end

@@ -24,7 +24,7 @@ from guidegen.plan.script import guards
 from guidegen.shell import reaper
 from guidegen.shell.output import Log, Output, Trace
 from guidegen.shell.reaper import REPORT_FD
-from guidegen.shell.secrets import Redactor
+from guidegen.shell.secrets import Redactor, hidden
 
 # Bash's own variables are left out by noting, as the shell starts, those that are set and not exported.
 STATE_FUNCTION = r"""
@@ -73,11 +73,14 @@ class State:
             if "x" in "".join(text.split()[1:2])
         }
 
-    def rcfile(self, inherited: Mapping[str, str], secrets: Collection[bytes]) -> str:
-        """Only what the steps changed, so the caller's variables stay off the disk; and no secret."""
+    def rcfile(self, inherited: Mapping[str, str], secrets: Collection[bytes] | None) -> str:
+        """Only what the steps changed, so the caller's variables stay off the disk; and no secret.
+
+        With None for `secrets` it has them all, and is for no file.
+        """
 
         def safe(text: str) -> bool:
-            return not any(secret in os.fsencode(text) for secret in secrets)
+            return secrets is None or hidden(text, secrets) == text
 
         changed = [
             declaration
@@ -152,14 +155,13 @@ class Shell:
         folder: Path,
         environment: Mapping[str, str],
         log: Log,
-        secret_names: Sequence[str],
         watch: Callable[[], None],
     ) -> None:
         """`watch` is called while the shell is waited for; what it raises ends the wait."""
         self.state: State | None = None
         self._log = log
         self._watch = watch
-        self._secret_names = secret_names
+        self._secret_names = log.credentials.watched
         self._end_mark = os.urandom(8).hex()
         self._unread = b""
         self._messages: deque[list[str]] = deque()
@@ -197,9 +199,9 @@ class Shell:
         self._answered.register(self._report, select.POLLIN)
         self._poll.register(self._report, select.POLLIN)
         self._listen(self._common, Output(log, self._redactor))
-        self._trace = Trace(log, secret_names)
+        self._trace = Trace(log)
         self._listen(self._traced, self._trace)
-        self._send(prelude(self._end_mark, trace, secret_names))
+        self._send(prelude(self._end_mark, trace, self._secret_names))
 
     def output(self, *, private: bool, raw: bool = False, apart: bool = False) -> tuple[Output, str]:
         """A new step's output, and the redirection that leads to it.
@@ -230,7 +232,7 @@ class Shell:
         while message := self._receive(deadline):
             word, status, options, *values = message
             if values:
-                self._log.learn(values)
+                self._log.learn(zip(self._secret_names, values, strict=False))
             ending = ending or Ending(
                 int(status), word == "done", "errexit" in options and "pipefail" in options
             )
@@ -323,7 +325,7 @@ class Shell:
     def _pipe(self, raw: bool) -> tuple[Output, str]:
         path = self._log.path.with_name(f"{os.urandom(4).hex()}.pipe")
         os.mkfifo(path)
-        output = Output(self._log, Redactor(self._log.secrets), raw=raw and bool(self._secret_names))
+        output = Output(self._log, Redactor(self._log.secrets), raw=raw)
         self._listen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), output)
         return output, shlex.quote(str(path))
 
@@ -381,8 +383,8 @@ class Shell:
                 self._exit = int(message[1])
             elif message[:1] == ["state"]:
                 self.state = State.parse(message[1:])
-                self._log.learn(self.state.values.get(name, "") for name in self._secret_names)
+                self._log.learn(self.state.values.items())
             elif message[:1] == ["secret"]:
-                self._log.learn(message[1:])
+                self._log.learn(zip(self._secret_names, message[1:], strict=False))
             elif any(message):
                 self._messages.append(message)

@@ -67,6 +67,12 @@ class Confinement:
                 withheld.add(name)
         return cls(() if plan.allow_sudo else writable, variables, frozenset(withheld))
 
+    @classmethod
+    def to(cls, *folders: Path) -> "Confinement":
+        """For a single program, which gets no home."""
+        landlock.require()
+        return cls((*folders, *_OPEN_TO_ALL))
+
     def call(self, start: Callable[[], T]) -> T:
         """The processes that `start` starts are confined."""
         return landlock.call(self.writable, start) if self.writable else start()

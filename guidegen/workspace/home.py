@@ -6,7 +6,8 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from guidegen.shell.secrets import is_credential
+from guidegen.shell.credentials import is_credential
+from guidegen.shell.secrets import hidden
 from guidegen.workspace.pip import pip_settings
 
 # Each file's place in a home, and the variable that may name another.
@@ -27,7 +28,8 @@ _TOOLCHAINS = {"RUSTUP_HOME": ".rustup", "ASDF_DATA_DIR": ".asdf"}
 # After any `pip install`, pyenv rewrites its own shims, and fails the command if it can't.
 _PYENV_HOOK = "pyenv-rehash() { :; }; export -f pyenv-rehash\n"
 
-_LOGIN_IN_ADDRESS = re.compile(r"(?<=://)[^/\s\"']*@")
+# After `ssh://` it is only a user's name. A proxy's address may come with no scheme.
+_LOGIN_IN_ADDRESS = re.compile(r"""(?<=://)(?<!ssh://)[^/\s"']*@|(?<![^\s="'])[\w.%\\-]+:[^/\s"']+@(?=\w)""")
 _KEY = re.compile(r"""\s*["']?(?://\S*:)?([\w.-]+)["']?\s*[=: ]""")
 _SAYS_WHERE_TO_WRITE = re.compile(
     r"(?i)(global[-_]?)?(cache|store|target)([-_]?(dir|folder))?|prefix|root|user|log|go(path|bin|(mod)?cache)"
@@ -59,7 +61,7 @@ def make_home(
     if _copy(Path(caller.get("PIP_CONFIG_FILE", "")), home, ".config/pip/named.conf", real):
         variables["PIP_CONFIG_FILE"] = str(home / ".config/pip/named.conf")
     for name, value in pip_settings(caller).items():
-        if _LOGIN_IN_ADDRESS.search(value):  # a private index still answers, and its password is in no file
+        if _holds_a_login(value):  # a private index still answers, and its password is in no file
             variables["PIP_" + name.upper().replace("-", "_")] = value
     for variable, name in _TOOLCHAINS.items():
         if variable not in caller and os.path.isdir(real / name):  # noqa: PTH112 - never raises
@@ -102,12 +104,16 @@ def _copy(source: Path, home: Path, name: str, real: Path) -> bool:
     if not (os.access(source, os.R_OK) and source.is_file()):
         return False
     lines = os.fsdecode(source.read_bytes()).splitlines(keepends=True)
-    _write(home, name, "".join(_portable(line, real) for line in lines if _is_a_plain_setting(line)))
+    _write(home, name, "".join(filter(_is_a_plain_setting, (_portable(line, real) for line in lines))))
     return True
 
 
+def _holds_a_login(text: str) -> bool:
+    return bool(_LOGIN_IN_ADDRESS.search(text)) or hidden(text) != text
+
+
 def _is_a_plain_setting(line: str) -> bool:
-    if line.lstrip().startswith(("#", ";")):  # old logins are kept in comments
+    if line.lstrip().startswith(("#", ";")) or _holds_a_login(line):  # old logins are kept in comments
         return False
     key = _KEY.match(line)
     if not key or "${" in line:  # it names a variable, and holds nothing itself
@@ -117,9 +123,7 @@ def _is_a_plain_setting(line: str) -> bool:
 
 def _portable(text: str, real: Path) -> str:
     """Without the logins in its addresses, and with `~` still meaning the real home."""
-    if not re.search(r"ssh://", text):  # there it is only a user's name
-        text = _LOGIN_IN_ADDRESS.sub("", text)
-    return re.sub(r"""(?<![^\s="'])~(?=/)""", lambda _: str(real), text)
+    return re.sub(r"""(?<![^\s="'])~(?=/)""", lambda _: str(real), _LOGIN_IN_ADDRESS.sub("", text))
 
 
 def _git_settings(caller: Mapping[str, str], real: Path) -> Iterator[str]:
@@ -133,7 +137,8 @@ def _git_settings(caller: Mapping[str, str], real: Path) -> Iterator[str]:
     for scope, entry in zip(fields[::2], fields[1::2], strict=False):
         key, has_value, value = _portable(entry, real).partition("\n")
         section, _, name = key.rpartition(".")
-        if scope == "global" and not _NOT_FOR_GIT.fullmatch(key) and not is_credential(name):
+        is_a_login = _NOT_FOR_GIT.fullmatch(key) or is_credential(name) or _holds_a_login(f"{key} {value}")
+        if scope == "global" and not is_a_login:
             section, _, subsection = section.partition(".")
             yield f"[{section} {_quoted(subsection)}]\n" if subsection else f"[{section}]\n"
             yield f"\t{name} = {_quoted(value)}\n" if has_value else f"\t{name}\n"

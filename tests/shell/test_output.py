@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from guidegen.shell.credentials import Credentials
 from guidegen.shell.output import Log, Output
 from guidegen.shell.secrets import Redactor
 from guidegen.shell.terminal import on_screen
@@ -34,8 +35,8 @@ def test_text_is_as_a_terminal_shows_it(printed, seen):
     st.sampled_from([1, 2, 3, 7, 4099]),
 )
 def test_output_is_the_same_however_it_is_cut_into_reads(tmp_path_factory, printed, size):
-    with closing(Log(tmp_path_factory.getbasetemp() / "cut.log", ())) as log:
-        output, data = Output(log, Redactor(set())), printed.encode()
+    with closing(Log(tmp_path_factory.getbasetemp() / "cut.log", Credentials())) as log:
+        output, data = Output(log, Redactor(None)), printed.encode()
         for start in range(0, len(data), size):
             output.write(data[start : start + size])
         output.write(b"", flush=True)

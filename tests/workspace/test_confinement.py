@@ -143,7 +143,12 @@ def test_settings_are_copied_and_logins_are_not(lab, home):
     files = {
         ".gitconfig": f'[include]\npath = ~/more\n[url "https://me:{login}@git.test/"]\ninsteadOf = g:\n'
         f"[http]\nextraHeader = Authorization: Bearer {login}\n[credential]\nhelper = store\n",
-        "more": '[user]\nname = "A \\"B\\""\n',
+        "more": '[user]\nname = "A \\"B\\""\n'
+        f'[url "https://{login}@hub.test/"]\ninsteadOf = ssh://git@hub.test/\n'
+        f"[http]\nproxy = me:{login}@proxy.test:1\n"
+        f"[alias]\nwho = !curl -H 'Authorization: token {login}'\n",
+        ".yarnrc.yml": f"npmAuthIdent: {login}\n",
+        ".condarc": f"proxy_servers:\n  http: me:{login}@proxy.test:1\n",
         ".npmrc": f"registry=https://npm.test/\n//npm.test/:_authToken={login}\ncache=~/.npm\n",
         ".config/pip/pip.conf": f"[global]\nindex-url = https://me:{login}@pip.test/\nfind-links=~/wheels\n",
         ".netrc": login,
@@ -154,7 +159,7 @@ def test_settings_are_copied_and_logins_are_not(lab, home):
         lab.write(home / name, text)
     lab.recipe(
         """test "$(git config user.name)" = 'A "B"'; test -z "$(git config --global credential.helper)\"""",
-        'test "$(cat ~/.npmrc)" = registry=https://npm.test/',
+        'test "$(cat ~/.npmrc)" = registry=https://npm.test/; grep -F ssh://git@hub.test/ ~/.gitconfig',
         'grep -F "$REAL/wheels" ~/.config/pip/pip.conf',
         f'[[ $PIP_INDEX_URL == https://me:{login[:4]}*@pip.test/ ]]; echo "$PIP_INDEX_URL"',
         "false",

@@ -91,6 +91,11 @@ def _guides_recorded_in(folder: Path) -> set[str]:
     return {name for name in names if name.lower().endswith(GUIDE_SUFFIXES)}
 
 
+def _is_foreign(folder: Path) -> bool:
+    """Whether it is hidden, or holds other people's packages."""
+    return folder.name.startswith((".", "node_modules")) or (folder / "pyvenv.cfg").exists()
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path
@@ -176,6 +181,20 @@ class Project:
         shipped = recipes_in(shipped_recipes())
         borrowed = [name for name in names if name in shipped and self.recipe_path(name) == shipped[name]]
         return f"Using the recipe that comes with guidegen: {', '.join(borrowed)}." if borrowed else ""
+
+    def guides_under(self, name: str) -> list[Path]:
+        """If a RECIPE argument means a folder of guides: those, at any depth."""
+        folder = self.start / name
+        is_a_name = "/" not in name and name in recipes_in(shipped_recipes()) | recipes_in(self.recipes)
+        if is_a_name or not folder.is_dir() or yaml_file(folder / "recipe"):
+            return []
+        found = []
+        for parent, folders, files in os.walk(folder):
+            folders[:] = sorted(name for name in folders if not _is_foreign(Path(parent, name)))
+            found += [Path(parent, name) for name in sorted(files) if is_guide(Path(name))]
+        if not found:
+            raise BadInput(f"{name}: this folder has no Markdown guide, and no recipe.yaml")
+        return found
 
     def recipe_path(self, name_or_path: str) -> Path:
         """The file that a RECIPE argument means."""

@@ -46,6 +46,8 @@ class StepFailed(Exception):
         self.output = output
         self.differences: tuple[Difference, ...] = ()
         """The step's wrong answers."""
+        self.shell_lives = False
+        """Whether commands failed and left the shell fit for more."""
         self.doubt: Mismatch | None = None
         """Why the step may be right all the same."""
 

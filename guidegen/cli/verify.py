@@ -28,6 +28,7 @@ from guidegen.run.verify import make_folders, prepare
 @options.pins
 @options.wheels
 @options.max_download
+@click.option("--keep-going", is_flag=True, help="In a guide, go on after a failed command too.")
 @click.option("--update", is_flag=True, help="Write a guide's new output and the proposed marks into it.")
 @click.option("--outdated", is_flag=True, help="Only the plans that are failed, stale or unverified.")
 @click.option(
@@ -68,6 +69,7 @@ def command(
     pins: tuple[str, ...],
     wheels: Path | None,
     max_download: int,
+    keep_going: bool,
     update: bool,
     outdated: bool,
     until: str,
@@ -85,6 +87,8 @@ def command(
         raise click.UsageError("--partition, --account and --slurm-settings need --slurm")
     if update and (slurm or rehearse or shell):
         raise click.UsageError("--update does not go with --slurm, --rehearse or --shell")
+    if keep_going and (slurm or shell):
+        raise click.UsageError("--keep-going does not go with --slurm or --shell")
     if slurm and jobs > 1:
         raise click.UsageError(
             "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
@@ -107,6 +111,7 @@ def command(
         outdated,
         unconfined,
         until=until,
+        keep_going=keep_going,
     )
     with display(as_json=as_json, side_by_side=jobs > 1) as screen:
         asked = prepare(project, request, screen.step, screen.hand_over if shell else None)

@@ -54,7 +54,9 @@ class Catalog:
 
 def load_catalog(project: Project, names: Iterable[str] = (), candidate: Candidate | None = None) -> Catalog:
     """The named recipes, or all of the project's, with their plans; or the faults of them all."""
-    paths = [project.recipe_path(name) for name in names] or project.all_paths()
+    in_folders = {name: project.guides_under(name) for name in names}
+    named = [project.recipe_path(name) for name, guides in in_folders.items() if not guides]
+    paths = [*named, *(path for guides in in_folders.values() for path in guides)] or project.all_paths()
     if not paths:
         raise BadInput(f"there is no recipe in {project.recipes}")
     recipes: dict[str, LoadedRecipe] = {}
@@ -67,12 +69,21 @@ def load_catalog(project: Project, names: Iterable[str] = (), candidate: Candida
                 raise BadInput(
                     f"{other.path} and {path} are both the recipe '{loaded.name}'; name one at a time"
                 )
-            plans += resolve(loaded, candidate)
+            plans += (
+                p for p in resolve(loaded, candidate) if path in named or not in_folders or _has_code(p)
+            )
         except BadInput as error:
             faults += error.faults
     if faults:
         raise BadInput(*faults)
+    if in_folders and not plans:
+        raise BadInput(f"no guide in {', '.join(in_folders)} has anything to run")
     return Catalog(recipes, tuple(with_doubts(plans, recipes)))
+
+
+def _has_code(plan: Plan) -> bool:
+    """A folder has pages of prose too, which are no guides."""
+    return any((step.runs or step.doubts) and not step.reading.setup for step in plan.steps)
 
 
 def rehearsals(plans: Sequence[Plan]) -> list[Plan]:
@@ -98,6 +109,7 @@ class Request:
     outdated: bool = False
     unconfined: bool = False
     until: str = ""
+    keep_going: bool = False
 
     def arguments(self, plan: Plan | None = None) -> list[str]:
         """What follows `guidegen verify`: for all that is asked, or for one plan of `recipes`."""

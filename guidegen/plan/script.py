@@ -21,7 +21,7 @@ _OPENING = """\
 #!/usr/bin/env bash
 # {name}
 # Written by guidegen; fingerprint {fingerprint}. Run it in an empty folder.
-guidegen_state=$(mktemp -d) || exit
+{summary}guidegen_state=$(mktemp -d) || exit
 guidegen_end() {{
   local status=$? group
   for group in $(cat "$guidegen_state"/*.server 2>/dev/null); do
@@ -59,7 +59,8 @@ def save_file(file: File) -> str:
 def script(plan: Plan) -> str:
     """It runs the plan's commands. Hardware, `expect` and time limits are the runner's to check."""
     name = f"A rehearsal of {plan.name}. {' '.join(plan.notes)}" if plan.rehearses else plan.name
-    lines = [_OPENING.format(name=_one_line(name), fingerprint=plan.fingerprint[:12])]
+    summary = "".join(f"# {line}".rstrip() + "\n" for line in _summary(plan))
+    lines = [_OPENING.format(name=_one_line(name), fingerprint=plan.fingerprint[:12], summary=summary)]
     lines += _check_needs(plan)
     for part in plan.parts:
         lines += _part(part, plan.opening)
@@ -80,6 +81,20 @@ def _check_needs(plan: Plan) -> Iterator[str]:
         for name in step.needs.commands:  # any install may bring it, so this is no reason to stop
             words = shlex.quote(f"The step {step.label} will need {name}, which is not on PATH yet.")
             yield f"command -v -- {shlex.quote(name)} >/dev/null || echo {words} >&2"
+
+
+def _summary(plan: Plan) -> Iterator[str]:
+    """Someone who reads a guide's script wants to know first what it would run."""
+    blocks = [step for step in plan.steps if step.in_guide and step.kind != "prose"]
+    for step in blocks:
+        does = f"saves {step.path}" if step.kind == "file" else f"runs {step.language}"
+        does = f"runs as set-up, unseen by readers ({step.language})" if step.reading.setup else does
+        yield ""
+        yield _one_line(f"{step.label}: {does if step.runs else 'not run: ' + step.reason}")
+        prompts = [piece.typed for piece in step.exchanges if step.kind == "session"]
+        yield from (f"    {line}" for line in "\n".join(prompts or [step.source]).split("\n") if step.runs)
+    if blocks:
+        yield from ("", "The same again, with the set-up and the guards that a run needs:")
 
 
 def _one_line(text: str) -> str:

@@ -171,7 +171,8 @@ def _session(step: Step) -> Step:
             before = exchanges.pop()
             commands = f"{before.commands if entries[entry - 1].python else before.typed}\n{typed.text}"
             commands = _tolerated(commands) if typed.answer or step.may_fail else commands
-            exchanges.append(Exchange(commands, f"{before.prints or '...'}\n{typed.answer}", commands))
+            answer = f"{before.prints or '...'}\n{typed.answer or '...'}"
+            exchanges.append(Exchange(commands, answer, f"{before.typed}\n{typed.text}"))
         else:
             exchanges.append(_exchange(step, typed, entry, shows_values=shows_values))
     language = "pycon" if entries[0].python else "console"

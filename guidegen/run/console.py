@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing
@@ -37,6 +38,14 @@ _CLIENT = re.compile(r"\b(?:curl|wget|localhost|127\.0\.0\.1)\b")
 _UNGUARDED = (
     "Something that this step ran turned off `set -e` or `pipefail`, so failures after it went unseen."
 )
+# Where `set -e` would end the shell, the status is noted, and the block goes on as it would in a terminal.
+_KEEP_GOING = f"""
+__guidegen_note() {{
+  if ((BASH_SUBSHELL || $1 == {128 + signal.SIGSTOP} || $1 == {128 + signal.SIGPIPE})); then
+    __guidegen_failed "$1"
+  elif [[ $- == *e* || ${{__guidegen_eased-}} ]]; then : "${{__guidegen_noted:=$1}}"; set +e; fi
+}}
+trap '__guidegen_note $?' ERR"""
 
 
 class Console:
@@ -50,6 +59,7 @@ class Console:
         self._judging = True
         self._opening = plan.opening
         self._detector = None
+        self._keeps_going = context.settings.keep_going and plan.detects_servers
         folders = (context.run.plan, context.run.plan.resolve(), context.run.path, variables.get("HOME", "~"))
         code = "\n".join(step.commands for step in plan.steps)
         self._setting = Setting(datetime.now(UTC), tuple(map(str, folders)), code)
@@ -65,6 +75,8 @@ class Console:
 
             self._detector = Detector(plan, self.shell, self.servers)
             self._opening += JOB_CONTROL
+        if self._keeps_going:
+            self._opening += _KEEP_GOING
 
     def perform(self, step: Step) -> StepResult:
         """Raises `StepFailed` if the step does not pass."""
@@ -143,7 +155,7 @@ class Console:
 
     def _exchanges(self, step: Step) -> Exchanges:
         setting = replace(self._setting, varies=step.varies) if step.varies else self._setting
-        return Exchanges(step, self.shell, setting)
+        return Exchanges(step, self.shell, setting, self._keeps_going)
 
     def _run_piece(self, piece: Step, deadline: float) -> tuple[Output, Ending]:
         if not self._detector:
@@ -174,11 +186,21 @@ class Console:
             if ending.status or not ending.finished:
                 raise StepFailed("server-died", f"the server '{step.id}' ended before it was ready")
             self.servers.declare(step, output)
+        if self._keeps_going and ending.finished:
+            self._require_none_noted(output, ending)
         if ending.status:
             raise ended_with(ending.status)
         if not ending.finished:
             raise StepFailed("shell-exited", "the step ended the shell")
         return output, ending
+
+    def _require_none_noted(self, output: Output, ending: Ending) -> None:
+        status = int(self.shell.expand("${__guidegen_noted:-0}")) or ending.status
+        if status:
+            self.shell.run("__guidegen_noted=", "", time.monotonic() + _CHORE_SECONDS)
+            failure = ended_with(status)
+            failure.output, failure.shell_lives = output, True
+            raise failure
 
     def _new_output(self, step: Step, *, is_read: bool) -> tuple[Output, str]:
         private = is_read or bool(step.serve or self._detector)

@@ -27,24 +27,24 @@ class Exchanges:
     step: Step
     shell: Shell
     setting: Setting
+    keep_going: bool
 
     def run(self, pieces: Sequence[Exchange], send: Send) -> tuple[Output, Ending]:
         """The output of all the pieces, and how the last one ended. A wrong answer stops none of them."""
         outputs: list[Output] = []
         differences: list[Difference] = []
-        try:
-            for piece in pieces:
+        failures: list[StepFailed] = []
+        for piece in pieces:
+            try:
                 output, ending = send(self._as_step(piece))
+                differences += self._differences(piece, output)
                 outputs.append(output)
-                if STATUS in piece.commands:
-                    self._require_excuse(piece, output)
-                elif not piece.prints:
-                    continue
-                if mismatch := self._mismatch(piece.prints, output, piece.typed):
-                    differences.append(self._difference(piece, output, mismatch))
-        except StepFailed as failure:
-            failure.differences = tuple(differences)
-            raise
+            except StepFailed as failure:
+                failures.append(failure)
+                if not (self.keep_going and failure.shell_lives):
+                    break
+        if failures:
+            raise _joined(failures, differences)
         if len(outputs) > 1:
             output.follow(outputs[:-1])
         if differences:
@@ -66,23 +66,28 @@ class Exchanges:
             return Mismatch(told, "print less of it, as with `| tail`")
         return compare(shown, _text(output.raw or output), self.setting, typed)
 
-    def _difference(self, piece: Exchange, output: Output, mismatch: Mismatch) -> Difference:
-        """It is made of the masked output, so that it holds no secret."""
+    def _differences(self, piece: Exchange, output: Output) -> list[Difference]:
+        """One or none. It is made of the masked output, so that it holds no secret."""
+        mismatch = self._mismatch(piece.prints, output, piece.typed) if piece.prints else None
+        if STATUS in piece.commands:
+            self._require_excuse(piece, output, mismatch)
+        if not mismatch:
+            return []
         shown = "" if piece.prints == NOTHING_PRINTED else piece.prints
         answers = self.step.reading.answers
         if self.step.kind == "session":
             answers = answers[piece.entry : piece.entry + 1] if piece.entry is not None else ()
         correction = corrected(shown, _text(output, _COMPARED_BYTES // 20), self.setting)
-        return Difference(mismatch, shown, correction, answers)
+        return [Difference(mismatch, shown, correction, answers)]
 
-    def _require_excuse(self, piece: Exchange, output: Output) -> None:
+    def _require_excuse(self, piece: Exchange, output: Output, mismatch: Mismatch | None) -> None:
         """Commands may fail only as is shown: to their last line, and with a report of that failure."""
         status = int(self.shell.expand(f"${STATUS}"))
         if status in _NO_FAILURE:
             return
         failure = ended_with(status)
+        failure.output, failure.shell_lives = output, True
         printed = _text(output.raw or output, _COMPARED_BYTES // 20)
-        mismatch = self._mismatch(piece.prints, output, piece.typed)
         ends_as_shown = shows_the_end(piece.prints, printed, self.setting, piece.typed)
         has_crashed = status > 128 or (not ends_as_shown and re.search(r"(?m)^Traceback \(", printed))
         if has_crashed or not piece.prints or (mismatch and not mismatch.remedy):
@@ -92,6 +97,17 @@ class Exchanges:
                 f"it prints what is shown, and ends with {failure}", "<!-- guidegen: may-fail -->"
             )
             raise failure
+
+
+def _joined(failures: Sequence[StepFailed], differences: Sequence[Difference]) -> StepFailed:
+    """The last, with the output of all. It is a question only if all that went wrong is one."""
+    last = failures[-1]
+    if last.output:
+        last.output.follow([failure.output for failure in failures[:-1] if failure.output])
+    last.differences = tuple(differences)
+    if not all(failure.doubt for failure in failures) or not all(d.mismatch.remedy for d in differences):
+        last.doubt = None
+    return last
 
 
 def _wrong(differences: Sequence[Difference]) -> StepFailed:

@@ -195,7 +195,7 @@ def _run_steps(
         settings.progress(plan, step, result)
         if is_named(step, settings.until) or result.status == "skipped":
             return failure
-        if failure and not _goes_on(step, context):
+        if failure and not _goes_on(step, failure, context):
             return failure
     return None
 
@@ -242,9 +242,10 @@ def _missed(
     return _failed(step, failure, started).model_copy(update={"excerpt": miss.excerpt, "question": question})
 
 
-def _goes_on(step: Step, context: Context) -> bool:
-    """After a step that went wrong."""
-    return step.in_guide and context.misses[-1].only_answers and not context.settings.hand_over
+def _goes_on(step: Step, failure: StepFailed, context: Context) -> bool:
+    settings = context.settings
+    can = context.misses[-1].only_answers or (settings.keep_going and failure.shell_lives)
+    return can and step.in_guide and not settings.hand_over
 
 
 def _clean_up(left: Sequence[Step], context: Context, console: Console, *, orderly: bool) -> list[StepResult]:

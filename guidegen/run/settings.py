@@ -45,6 +45,8 @@ class Settings:
     progress: Progress = no_progress
     until: str = ""
     """The step to stop after."""
+    keep_going: bool = False
+    """Whether a guide goes on after a failed command."""
     hand_over: HandOver | None = None
     """If it is given, a shell is opened at a failure, or after `until`."""
     cancel: threading.Event = field(default_factory=threading.Event)

@@ -113,6 +113,7 @@ def prepare(
         wheels=request.wheels,
         progress=progress,
         until=request.until,
+        keep_going=request.keep_going,
         hand_over=hand_over,
         unsettled={plan.name: known.unsettled(plan, host) for plan in to_run},
     )

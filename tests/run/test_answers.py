@@ -163,3 +163,36 @@ def test_update_leaves_a_guide_that_was_edited_during_the_run(lab):
     ran = lab.cli("verify", "guide.md", "--update")
     assert (ran.exit_code, "edited during the run" in ran.stderr) == (2, True)
     assert path.read_text().endswith("b\n```\nWords\n")
+
+
+def test_keep_going_goes_on_in_the_same_shell_and_interpreter(lab):
+    guide(
+        lab,
+        "'''pycon\n>>> 1 / 0\n>>> n = 1\n>>> {}['a']\n'''\n'''bash\nX=1\nfalse\ntrue\n'''\n"
+        "'''bash\n(false; true)\n'''\n'''bash\ncd gone && ls\ntrue\n'''\n'''bash\ntest $X = 1\n'''\n"
+        "'''python\nassert n == 1\n'''\n'''bash\nexit 3\n'''\n'''bash\ntrue\n'''\n",
+    )
+    assert lab.verify("guide.md")["statuses"] == ["failed", *["skipped"] * 7]
+    result = lab.verify("guide.md", "--keep-going")
+    assert result["statuses"] == [*["failed"] * 4, "passed", "passed", "failed", "skipped"]
+    assert (result["status"], "guide.md:1 " in result["reason"]) == ("failed", True)
+
+
+def test_a_folder_means_each_guide_in_it(lab):
+    for name in ("a.md", "deep/b.mdx", ".hidden/c.md", "node_modules/d.md"):
+        guide(lab, "'''bash\ntrue\n'''", f"docs/{name}")
+    guide(lab, "Only words.", "docs/prose/e.md")
+    assert [result["recipe"] for result in lab.results("verify", "docs")] == ["docs/a.md", "docs/deep/b.mdx"]
+    assert "has anything to run" in lab.cli("verify", "docs/prose").stderr
+
+
+def test_a_guides_script_opens_with_what_would_run(lab):
+    guide(lab, "'''console\n$ echo {a}\n{a}\n'''\n'''bash\ndocker ps\n'''\n'''python\nprint(1)\n'''\n")
+    opening = lab.cli("script", "guide.md").stdout.split("\n")[4:12]
+    assert [line[2:].strip() for line in opening if line != "#"] == [
+        "guide.md:1: runs console",
+        "echo {a}",
+        "guide.md:5: not run: it runs docker",
+        "guide.md:8: runs python",
+        "print(1)",
+    ]

@@ -6,17 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property, partial
 from pathlib import Path
 
 from guidegen.checklist import items
-from guidegen.checklist.changes import changes_since, label
+from guidegen.checklist.changes import Yardstick, changes_since, label
 from guidegen.checklist.items import EDIT_POLICY, dropped, folded, over_budget
-from guidegen.checklist.model import Checklist, Item, Notice, Package
+from guidegen.checklist.machines import machines_for
+from guidegen.checklist.model import Checklist, Item, Notice, Package, unfolded
 from guidegen.checklist.policy import Policy, load_policy
 from guidegen.checklist.release import OPTION, Release, earlier_releases, require_known
-from guidegen.checklist.requirements import statuses_in
+from guidegen.checklist.requirements import runs_of, statuses_in
 from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs, signoffs_path
-from guidegen.evidence.status import Evidence, PlanStatus, Result
+from guidegen.evidence.record import Record
+from guidegen.evidence.status import Evidence, PlanStatus, Result, subject_of
+from guidegen.evidence.store import Entry, Subject
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan
 from guidegen.project import Project
@@ -46,6 +50,19 @@ class Sources:
     def statuses(self, release: Release) -> list[PlanStatus]:
         return statuses_in(release, self.evidence, self.policy)
 
+    def runs(self, release: Release, result: Result) -> list[Record]:
+        """`result` is of the release, or of a published one that it is compared with."""
+        own = release if result.plan.candidate == release.candidate else Release(release.name, ())
+        entries = self._entries[subject_of(result.plan)]
+        return runs_of(result, entries, own, self.policy, self.evidence.damaged)
+
+    @cached_property
+    def _entries(self) -> dict[Subject, list[Entry]]:
+        found = defaultdict(list)
+        for entry in self.evidence.entries:
+            found[entry.subject].append(entry)
+        return found
+
 
 def build_checklist(
     sources: Sources,
@@ -61,7 +78,8 @@ def build_checklist(
     commands = items.Commands(release.name, request)
     fingerprints = _fingerprints(policy, release)
     waivers = [waiver for waiver in sources.signoffs.waivers if waiver.release == release.name]
-    changes = changes_since(statuses, _earlier(sources, release, previous), policy)
+    yardstick = Yardstick(policy, partial(sources.runs, release), commands.measure)
+    changes = changes_since(statuses, _earlier(sources, release, previous), yardstick)
 
     waived = {name for waiver in waivers for name in waiver.waives}
     lines = list(folded(_plan_items(statuses, policy, commands, as_of), commands, waived))
@@ -71,17 +89,20 @@ def build_checklist(
         if manual.id in fingerprints:
             signoffs = sources.signoffs.signoffs
             lines.append(items.manual_item(manual, fingerprints[manual.id], signoffs, commands, now))
-    lines = [*_unwaivable(sources, release), *(items.waived(line, waivers, as_of) for line in lines)]
+    lines = [items.waived(line, waivers, as_of) for line in lines]
+    lines = [items.with_waiver_lines(line, release.name, as_of) for line in lines]
+    lines = sorted([*_unwaivable(sources, release), *lines], key=_place)
     return Checklist(
         release=release,
         as_of=as_of,
-        items=tuple(sorted(lines, key=_place)),
+        items=tuple(lines),
         packages=tuple(_packages(release, statuses)),
         statuses=tuple(statuses),
         changes=changes,
         fingerprints=fingerprints,
         notes=tuple(items.idle_waivers(lines, waivers)),
         notices=_notices(statuses),
+        machines=machines_for(unfolded(line for line in lines if line.blocks), release, policy, commands),
     )
 
 

@@ -1,12 +1,13 @@
 """What changed since the previous release, for the release notes."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from guidegen.checklist.policy import Policy
 from guidegen.checklist.release import OPTION
-from guidegen.evidence.compare import Pair, Trend, identity, pairs, trends
+from guidegen.evidence.compare import Pair, Runs, Trend, identity, pairs, trends
 from guidegen.evidence.outcome import FAILING
 from guidegen.evidence.status import PlanStatus, Result
 from guidegen.evidence.wording import status_word
@@ -57,6 +58,28 @@ class Measured:
     over: float | None
     """The budget that it is over, as a share."""
     blocks: bool
+    settled: bool
+    """It is exact, or a second measurement agrees."""
+    again: bool
+    """It will block if a second measurement agrees."""
+    command: str
+    """What measures it again."""
+
+    @property
+    def change(self) -> float:
+        """How far it moved, as a share of the smaller figure, so that half is as much as double."""
+        smaller = min(abs(self.was), abs(self.now))
+        return abs(self.now - self.was) / smaller if smaller else math.inf
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """What measurements are judged with."""
+
+    policy: Policy
+    runs: Runs
+    command: Callable[[Plan], str]
+    """Gives what measures a plan, or a rehearsal, again."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +112,7 @@ def label(plan: Plan) -> str:
 
 
 def changes_since(
-    statuses: Sequence[PlanStatus], earlier: Mapping[str, Sequence[PlanStatus]], policy: Policy
+    statuses: Sequence[PlanStatus], earlier: Mapping[str, Sequence[PlanStatus]], yardstick: Yardstick
 ) -> Changes:
     """`earlier` are the releases to compare with, the nearest first."""
     if not earlier:
@@ -100,7 +123,7 @@ def changes_since(
     kept = {identity(pair.new.plan) for pair in paired}
     compared = sum(map(_can_compare, paired))
     newly_failing, fixed = _turns(paired)
-    measurements, figures = _measurements(paired, policy)
+    measurements, figures = _measurements(paired, yardstick)
     return Changes(
         since=tuple(name for name in earlier if name in used),
         newly_failing=newly_failing,
@@ -135,15 +158,17 @@ def _turns(paired: Sequence[Pair[PlanStatus]]) -> tuple[tuple[Turn, ...], tuple[
     return tuple(newly_failing), tuple(fixed)
 
 
-def _measurements(paired: Sequence[Pair[PlanStatus]], policy: Policy) -> tuple[tuple[Measured, ...], int]:
+def _measurements(
+    paired: Sequence[Pair[PlanStatus]], yardstick: Yardstick
+) -> tuple[tuple[Measured, ...], int]:
     """Those that have moved, the worst news first, and how many both releases have."""
     moved, figures = [], 0
     for pair in paired:
-        for trend in trends([pair.old, pair.new]):
+        for trend in trends([pair.old, pair.new], yardstick.runs):
             figures += 1
-            if measured := _measured(pair.since, trend, policy):
+            if measured := _measured(pair.since, trend, yardstick):
                 moved.append(measured)
-    moved.sort(key=lambda measured: (not measured.blocks, not measured.worse))
+    moved.sort(key=lambda measured: (not measured.blocks, not measured.again, not measured.worse))
     return tuple(moved), figures
 
 
@@ -177,12 +202,13 @@ def _fixed(old: Result, new: Result) -> bool:
     return new.status == "passed" or any(ran.status == "failed" and ran.id in held for ran in old.steps)
 
 
-def _measured(since: str, trend: Trend, policy: Policy) -> Measured | None:
+def _measured(since: str, trend: Trend, yardstick: Yardstick) -> Measured | None:
     plan, quantity = trend.points[-1][0], trend.quantity
-    budget = policy.budget_for(trend) if trend.worse else None
+    budget = yardstick.policy.budget_for(trend) if trend.worse else None
     over = budget if budget and trend.exceeds(budget.worse_by) else None
     if not (over or trend.notable):
         return None
+    binding = bool(over and (quantity.unit == "bytes" if over.blocks is None else over.blocks))
     return Measured(
         id="_".join([plan.slug, *["rehearsal"] * trend.rehearsal, trend.step.id, quantity.name]),
         plan=label(plan),
@@ -198,5 +224,8 @@ def _measured(since: str, trend: Trend, policy: Policy) -> Measured | None:
         worse=trend.worse,
         host=trend.host.summary,
         over=over.worse_by if over else None,
-        blocks=bool(over and (quantity.unit == "bytes" if over.blocks is None else over.blocks)),
+        blocks=binding and trend.settled,
+        settled=trend.settled,
+        again=binding and not trend.settled,
+        command=yardstick.command((trend.rehearsal and plan.rehearsal) or plan),
     )

@@ -1,10 +1,11 @@
 """The lines of a checklist: each with what settles it, or the command that would clear it."""
 
+import json
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import reduce
 
 from guidegen.checklist.changes import Changes
@@ -17,6 +18,7 @@ from guidegen.checklist.requirements import (
     assess,
     audit_words,
     criteria_for,
+    ends_at_compile,
     result_words,
 )
 from guidegen.checklist.signoffs import SignOff, Waiver
@@ -31,6 +33,17 @@ from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, format_size, parse_size
 
 EDIT_POLICY = '"$EDITOR" recipes/shared/policy.yaml'
 _EDIT_SIGNOFFS = '"$EDITOR" signoffs.yaml'
+_WAIVER_LASTS = timedelta(days=30)
+_WAIVER = """\
+format: 1
+waivers:
+  - waives: {id}
+    release: {release}
+    reason:
+    link:
+    owner:
+    expires: {expires}
+"""
 
 
 @dataclass(frozen=True)
@@ -41,26 +54,35 @@ class Commands:
     request: Request
     """What every command has: the candidate, and the evidence folder."""
 
-    def run(self, plan: Plan, kind: Kind, *, download: bool = True) -> str:
+    def run(self, plan: Plan, kind: Kind, *, download: bool = True, fresh: bool = False) -> str:
         """Given a rehearsal, the command rehearses."""
         if kind == "audited":
             return shlex.join(["guidegen", "audit", *self.request.arguments(plan)])
         request = replace(
             self.request,
-            fresh=kind == "full-size",
+            fresh=fresh or kind == "full-size",
             strict=kind in ("full-size", "passed"),
             rehearse=bool(plan.rehearses),
             max_download=large_download(plan) if download else "",
         )
         return shlex.join(["guidegen", "verify", *request.arguments(plan)])
 
+    def measure(self, plan: Plan) -> str:
+        return self.run(plan, "budget", fresh=True)
+
+    def clear(self, machine: str) -> str:
+        return shlex.join([*self._checklist, "--run", machine])
+
+    @property
+    def _checklist(self) -> list[str]:
+        return ["guidegen", "checklist", "--release", self.release, *self.request.arguments()]
+
     def report(self, plan: Plan) -> str:
         request = replace(self.request, rehearse=bool(plan.rehearses))
         return shlex.join(["guidegen", "report", *request.arguments(plan), "-o", f"report-{plan.slug}"])
 
     def sign(self, item: Manual) -> str:
-        words = ["guidegen", "checklist", "--release", self.release, *self.request.arguments()]
-        return shlex.join([*words, "--sign", item.id]) + ' --by "$(git config user.name)"'
+        return shlex.join([*self._checklist, "--sign", item.id]) + ' --by "$(git config user.name)"'
 
 
 def large_download(plan: Plan) -> str:
@@ -128,43 +150,49 @@ def rehearsal_item(status: PlanStatus, policy: Policy, commands: Commands, now: 
 def _open_item(result: Result, kind: Kind, assessment: Assessment, commands: Commands) -> Item:
     plan, failure = result.plan, result.current if result.status in FAILING else None
     # A failure must be run again as far as it got; a stale record is replaced by any run.
-    command = commands.run(plan, kind, download=kind != "status" or bool(result.current))
-    item = Item(
-        plan.slug, kind, plan.name, False, assessment.detail, command, needs_of(plan, kind), assessment.record
-    )
+    download = kind != "status" or bool(result.current)
+    command = commands.run(plan, kind, download=download, fresh=assessment.too_old)
+    needs = needs_text(needs_of(plan, kind))
+    item = Item(plan.slug, kind, plan.name, False, assessment.detail, command, needs, assessment.record)
     if not failure:
-        return item
+        return replace(item, in_doubt=bool(result.doubts))
     finding = next(iter(failure.findings), None)
     if finding and finding.message not in item.detail:
         item = replace(item, detail=f"{item.detail}; {finding.kind}: {finding.message}")
     # Only the kind of host that failed can take the failure back.
-    needs = ", ".join([f"a host like {failure.hosts[-1].summary}", *_besides_hardware(plan.steps)])
+    needs = ", ".join([f"a host like {failure.hosts[-1].summary}", *_besides_hardware(_together(plan.steps))])
     report = commands.report(plan) if finding and result.status == "failed" else ""
     return replace(item, needs=needs, failed=True, finding=finding, report=report)
 
 
-def needs_of(plan: Plan, kind: Kind) -> str:
-    """What a host must have to take the plan as far as `kind` asks."""
+def needs_of(plan: Plan, kind: Kind) -> Needs:
+    """What a host must have to take the plan, or the rehearsal, as far as `kind` asks."""
     if kind in ("audited", "status"):
-        return ""
-    steps = [step for step in plan.steps if step.stage != "run" or kind not in ("compiled", "rehearsed")]
-    needs, words = _together(steps), []
+        return Needs()
+    needs = _together([s for s in plan.steps if s.stage != "run" or not ends_at_compile(plan, kind)])
+    if plan.rehearses and plan.mock:
+        return needs.model_copy(update={"gpu": None, "gpus": 0, "gpu_memory": 0})
+    return needs
+
+
+def needs_text(needs: Needs) -> str:
+    words = []
     if needs.gpu_count:
         memory = f" with {format_size(needs.gpu_memory)}" if needs.gpu_memory else ""
         words.append(f"{needs.gpu_count} x {needs.gpu or 'any'} GPU{memory}")
     if needs.memory:
         words.append(f"{format_size(needs.memory)} of memory")
-    return ", ".join([*words, *_besides_hardware(steps)])
+    return ", ".join([*words, *_besides_hardware(needs)])
 
 
 def _together(steps: Sequence[Step]) -> Needs:
-    return reduce(Needs.__or__, (step.needs for step in steps if step.needs), Needs())
+    each = [step.needs for step in steps if step.needs]
+    return reduce(Needs.__or__, each, Needs()).model_copy(update={"disk": sum(needs.disk for needs in each)})
 
 
-def _besides_hardware(steps: Sequence[Step]) -> list[str]:
-    needs, disk = _together(steps), sum(step.needs.disk for step in steps if step.needs)
+def _besides_hardware(needs: Needs) -> list[str]:
     programs = (f"the program {name}" for name in needs.commands)
-    return [*([f"{format_size(disk)} of disk"] if disk else []), *programs, *needs.env]
+    return [*([f"{format_size(needs.disk)} of disk"] if needs.disk else []), *programs, *needs.env]
 
 
 def manual_item(
@@ -257,8 +285,7 @@ def _fold(group: Sequence[tuple[Item, Plan]], commands: Commands, named: _Named,
         kind="not-run",
         title=f"{len(group)} plans have not {'been rehearsed' if rehearse else 'run'}",
         done=False,
-        detail="there is no record of their present commands, pins and wheels. "
-        "Any that this host can't finish will then be listed, each with what it needs",
+        detail="there is no record of their present commands, pins and wheels",
         command=shlex.join(["guidegen", "verify", *request.arguments()]),
         plans=tuple(item for item, _ in group),
     )
@@ -316,6 +343,16 @@ def over_budget(changes: Changes) -> Iterator[Item]:
         if m.blocks and m.over is not None:
             detail = (
                 f"{'in rehearsal, ' * m.rehearsal}the {m.title} of step '{m.step}' went from {m.words} "
-                f"since {m.since}, and its budget is {m.over * 100:g}%; mend it, waive it or raise the budget"
+                f"since {m.since}, and its budget is {m.over * 100:g}%"
             )
-            yield Item(m.id, "budget", m.plan, False, detail, EDIT_POLICY)
+            yield Item(m.id, "budget", m.plan, False, detail, m.command, f"a host like {m.host}")
+
+
+def with_waiver_lines(item: Item, release: str, as_of: datetime | None) -> Item:
+    """What people must decide is left blank, and is refused until they have filled it in."""
+    if not item.blocks:
+        return item
+    expires = (as_of + _WAIVER_LASTS).date() if as_of else ""
+    lines = _WAIVER.format(id=json.dumps(item.id), release=json.dumps(release), expires=expires).rstrip()
+    plans = tuple(with_waiver_lines(each, release, as_of) for each in item.plans)
+    return replace(item, waive=lines, plans=plans)

@@ -1,6 +1,6 @@
 """A checklist, as values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -43,10 +43,14 @@ class Item:
     """The command that writes its bug report."""
     plans: tuple["Item", ...] = ()
     """The items that are folded into this one."""
+    in_doubt: bool = False
+    """Its run left a question, which no other run will answer."""
+    waive: str = ""
+    """The lines of `signoffs.yaml` that would waive it."""
 
     @property
     def section(self) -> str:
-        return "failed" if self.failed else self.kind
+        return "failed" if self.failed or self.in_doubt else self.kind
 
     @property
     def blocks(self) -> bool:
@@ -58,6 +62,27 @@ class Item:
             "finding": self.finding.model_dump() if self.finding else None,
             "plans": [item.as_json() for item in self.plans],
         }
+
+
+def unfolded(items: Iterable[Item]) -> tuple[Item, ...]:
+    return tuple(each for item in items for each in item.plans or [item])
+
+
+@dataclass(frozen=True)
+class Machine:
+    """A machine to borrow, and the blockers that only await a run on it."""
+
+    name: str
+    """What `--run` calls it."""
+    title: str
+    needs: str
+    """The most that any of its items takes."""
+    command: str
+    items: tuple[Item, ...]
+    notes: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"items": [item.id for item in self.items]}
 
 
 @dataclass(frozen=True)
@@ -91,10 +116,16 @@ class Checklist:
     """What a sign-off must hold today, by the id of its manual item."""
     notes: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
+    machines: tuple[Machine, ...] = ()
 
     @property
     def blockers(self) -> tuple[Item, ...]:
         return tuple(item for item in self.items if item.blocks)
+
+    @property
+    def left(self) -> tuple[Item, ...]:
+        """The blockers, with each folded plan as one of them."""
+        return unfolded(self.blockers)
 
     @property
     def ready(self) -> bool:
@@ -106,6 +137,7 @@ class Checklist:
             "format": 1,
             "ready": self.ready,
             "blockers": [item.as_json() for item in self.blockers],
+            "machines": [machine.as_json() for machine in self.machines],
             "release": self.release.name,
             "candidate": {"pins": dict(candidate.pins), "wheels": candidate.wheels or None}
             if self.release.overridden

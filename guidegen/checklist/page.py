@@ -2,22 +2,49 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import resources
+from functools import cache
 
 import jinja2
 
 from guidegen import markup
 from guidegen.checklist.build import Sources, build_checklist
-from guidegen.checklist.changes import choices
+from guidegen.checklist.changes import choices, label
 from guidegen.checklist.model import Checklist
 from guidegen.checklist.release import OPTION, release_names, release_of
+from guidegen.checklist.summary import summary_of
 from guidegen.evidence.status import Evidence, PlanStatus, Result
 from guidegen.evidence.wording import status_word
 from guidegen.plan.catalog import Catalog
+from guidegen.plan.model import Plan
 from guidegen.project import Project
 
 Link = Callable[[Result], str]
+PlanLink = Callable[[Plan], str]
 _COLUMN = "target"
+_MOST_WORDS = 1450
+"""Of the short list. With the headings of the page's folds it stays under 1,500."""
+_LIMITS = ((8, 8), (5, 8), (3, 8), (2, 8), (1, 8), (1, 4), (1, 1), (0, 0))
+"""Entries to a list, and machines. The first pair that fits is taken."""
+_MOST_WORDS_IN_A_ROW = 60
+
+
+class _Links:
+    """Addresses by a plan's name or label. They are empty where there is no site, or no such plan."""
+
+    def __init__(self, statuses: Sequence[PlanStatus], link: Link | None, plan_link: PlanLink | None) -> None:
+        self._statuses = {name: s for s in statuses for name in (label(s.plan), s.plan.name)}
+        self._link, self._plan_link = link, plan_link
+
+    def result(self, result: Result) -> str:
+        return self._link(result) if self._link else ""
+
+    def plan(self, name: str) -> str:
+        status = self._statuses.get(name)
+        return self._plan_link(status.plan) if status and self._plan_link else ""
+
+    def record(self, name: str, rehearsal: bool) -> str:
+        status = self._statuses.get(name)
+        return self.result((rehearsal and status.rehearsal) or status.run) if status else ""
 
 
 @dataclass(frozen=True)
@@ -44,6 +71,24 @@ def address(value: str) -> str:
     return str(markup.address(value))
 
 
+def _clipped(value: str) -> str:
+    words = value.split()
+    return " ".join(words[:_MOST_WORDS_IN_A_ROW]) + " …" if words[_MOST_WORDS_IN_A_ROW:] else value
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"text": text, "code": code, "fenced": fenced, "address": address}
+    environment.filters["clipped"] = _clipped
+    return environment
+
+
 def _rows(statuses: Sequence[PlanStatus]) -> list[Row]:
     rows: dict[tuple[str, str], Row] = {}
     for status in statuses:
@@ -55,35 +100,51 @@ def _rows(statuses: Sequence[PlanStatus]) -> list[Row]:
     return list(rows.values())
 
 
-def as_markdown(checklist: Checklist, *, link: Link | None = None, dated_by_evidence: bool = False) -> str:
-    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"text": text, "code": code, "fenced": fenced, "address": address}
-    source = resources.files(__package__).joinpath("checklist.md.jinja").read_text(encoding="utf-8")
+def as_markdown(checklist: Checklist, *, whole: bool = False) -> str:
+    """For a terminal, or a tracking issue."""
+    short, details = _written(checklist, _Links((), None, None), on_site=False, whole=whole)
+    return f"{short}\n\n{details or 'Add `--all` for every blocker, change, plan and version.'}\n"
+
+
+def _written(checklist: Checklist, links: _Links, *, on_site: bool, whole: bool) -> tuple[str, str]:
+    """The short list, and with `whole` the details."""
     rows = _rows(checklist.statuses)
-    written = environment.from_string(source).render(
-        checklist=checklist,
-        release=checklist.release,
-        changes=checklist.changes,
-        rows=rows,
-        targets=list(dict.fromkeys(target for row in rows for target in row.cells)),
-        status_word=status_word,
-        link=link or (lambda result: ""),
-        dated_by_evidence=dated_by_evidence,
-    )
-    return written.strip() + "\n"
+    values = {
+        "checklist": checklist,
+        "release": checklist.release,
+        "changes": checklist.changes,
+        "summary": summary_of(checklist),
+        "labels": {status.plan.name: label(status.plan) for status in checklist.statuses},
+        "rehearsed": {measured.id for measured in checklist.changes.measurements if measured.rehearsal},
+        "rows": rows,
+        "targets": list(dict.fromkeys(target for row in rows for target in row.cells)),
+        "status_word": status_word,
+        "links": links,
+        "on_site": on_site,
+    }
+    for limit, machines in _LIMITS:
+        short = _templates().get_template("checklist.md.jinja").render(values, limit=limit, machines=machines)
+        if len(short.split()) <= _MOST_WORDS:
+            break
+    details = _templates().get_template("details.md.jinja").render(values) if whole else ""
+    return short.strip(), details.strip()
 
 
 def checklist_pages(
-    project: Project, catalog: Catalog, evidence: Evidence | None = None, link: Link | None = None
+    project: Project,
+    catalog: Catalog,
+    evidence: Evidence | None = None,
+    link: Link | None = None,
+    plan_link: PlanLink | None = None,
 ) -> dict[str, str]:
-    """Each release's checklist, dated by the newest evidence. `link` gives a status its address."""
+    """Each release's checklist, dated by the newest evidence. `link` gives the address of a record."""
     offered = [plan for plan in catalog.plans if OPTION in plan.values and not plan.values[OPTION].on_request]
     if not offered:
         return {}
     sources = Sources.read(project, catalog.plans, evidence)
-    return {
-        name: as_markdown(
-            build_checklist(sources, release_of(catalog.plans, name), None), link=link, dated_by_evidence=True
-        )
-        for name in release_names(offered)
-    }
+    pages = {}
+    for name in release_names(offered):
+        checklist = build_checklist(sources, release_of(catalog.plans, name), None)
+        links = _Links(checklist.statuses, link, plan_link)
+        pages[name] = "\n\n".join(_written(checklist, links, on_site=True, whole=True)) + "\n"
+    return pages

@@ -61,6 +61,8 @@ class Requirement(Scoped):
     """How old its evidence may be, in place of the policy's own limit."""
     allow_known_failure: bool = False
     """The failure that the recipe declares will do."""
+    note: Scalar = ""
+    """Shown with the machine that its plans still need."""
 
     def covers(self, plan: Plan) -> bool:
         only_full_size = self.level == "full-size" or (self.level == "rehearsed" and not plan.rehearsal)
@@ -82,7 +84,7 @@ class Budget(Scoped):
     """How much worse than in the previous release a measurement may get."""
 
     measure: Many[Name] = Field(min_length=1)
-    """`output_bytes`, `peak_memory`, `cpu_seconds`, `seconds`, or a name under a step's `measure`."""
+    """`output_bytes`, `gpu_memory`, `peak_memory`, `cpu_seconds`, `seconds`, or a step's own `measure`."""
     worse_by: Share
     """Such as `10%`."""
     step: Many[Name] = ()
@@ -126,7 +128,7 @@ class Policy(Strict):
     manual: tuple[Manual, ...] = ()
     """The items to sign off."""
     budgets: tuple[Budget, ...] = ()
-    """The last that fits a measurement decides. Where none does: 10% for sizes, and 25% for peak memory."""
+    """The last that fits a measurement decides. By default: 10% for sizes and GPU memory, 25% for memory."""
     retired: tuple[Retirement, ...] = ()
     """Any other plan that the previous release offered, and this one does not, is a blocker."""
 
@@ -135,7 +137,7 @@ class Policy(Strict):
         built = {"stage": ["export", "compile", "run"]}
         defaults = (
             Budget.model_validate({"measure": name, "worse_by": share, **built})
-            for name, share in (("output_bytes", "10%"), ("peak_memory", "25%"))
+            for name, share in (("output_bytes", "10%"), ("gpu_memory", "10%"), ("peak_memory", "25%"))
         )
         return next((b for b in chain(reversed(self.budgets), defaults) if b.limits(trend)), None)
 

@@ -1,6 +1,6 @@
 """What the policy asks of one plan, and whether the evidence for a release meets it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -9,9 +9,13 @@ from packaging.version import Version
 
 from guidegen.checklist.policy import LEVELS, Level, Policy
 from guidegen.checklist.release import Release
+from guidegen.errors import Fault
 from guidegen.evidence.audits import AuditResult
+from guidegen.evidence.history import newest_first
+from guidegen.evidence.outcome import objection_to
 from guidegen.evidence.record import Record
 from guidegen.evidence.status import Evidence, PlanStatus, Result
+from guidegen.evidence.store import Entry
 from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Candidate, Plan
 from guidegen.plan.packages import package_name, parse_version
@@ -22,6 +26,22 @@ Offered = Mapping[str, frozenset[Version]]
 def statuses_in(release: Release, evidence: Evidence, policy: Policy) -> list[PlanStatus]:
     """Of the release's plans. Only a run with its own packages counts."""
     return evidence.statuses(release.plans, partial(_other_packages, policy=policy, offered=release.offered))
+
+
+def runs_of(
+    result: Result, entries: Iterable[Entry], release: Release, policy: Policy, damaged: list[Fault]
+) -> list[Record]:
+    """Each run that is as good as one that counts, the newest first: a result keeps only one of a kind."""
+    plan, counted = result.plan, {record.id: record for record in result.counted}
+    like = {(record.kind, plan.fingerprint) for record in result.counted}
+    runs = []
+    for entry in newest_first(entry for entry in entries if (entry.kind, entry.fingerprint) in like):
+        record = counted.get(entry.id) or entry.load(damaged)
+        if not isinstance(record, Record) or all(record.used != other.used for other in result.counted):
+            continue
+        if not (objection_to(plan, record) or _other_packages(plan, record, policy, release.offered)):
+            runs.append(record)
+    return runs
 
 
 def _other_packages(plan: Plan, record: Record, policy: Policy, offered: Offered) -> str:
@@ -60,6 +80,8 @@ class Assessment:
     detail: str
     """The evidence that meets the criteria, or why none does."""
     record: str | None = None
+    too_old: bool = False
+    """A run that reused its install would be too old again."""
 
 
 def criteria_for(plan: Plan, policy: Policy, *, rehearsal: bool = False) -> Criteria | None:
@@ -144,20 +166,25 @@ def _assess_run(run: Result, record: Record, criteria: Criteria, now: datetime) 
     far_enough = (
         run.status == "passed"
         or (run.status == "known-failure" and criteria.allow_known_failure)
-        or (compiled and criteria.level in ("compiled", "rehearsed"))
+        or (compiled and ends_at_compile(run.plan, criteria.level))
     )
-    reused_install = any(step.stage == "install" and step.status == "reused" for step in run.steps)
     if not far_enough:
-        why = result_words(run)
-    elif criteria.level == "full-size" and reused_install:
-        why = "its run reused an earlier install"
-    elif old := _too_old(record.finished, criteria, now):
-        why = f"its {'rehearsal' if run.plan.rehearses else 'run'} {old}"
-    else:
-        done = "compiled" if compiled and not run.plan.rehearses else status_word(run)
-        where = f"{done} on {record.finished:%Y-%m-%d}, on {record.hosts[-1].summary}"
-        return Assessment(True, "; ".join([where, *(note.rstrip(".") for note in run.notes)]), record.id)
-    return Assessment(False, why, record.id)
+        return Assessment(False, result_words(run), record.id)
+    reused_install = any(step.stage == "install" and step.status == "reused" for step in run.steps)
+    if criteria.level == "full-size" and reused_install:
+        return Assessment(False, "its run reused an earlier install", record.id)
+    noun = "rehearsal" if run.plan.rehearses else "run"
+    for what, moment in ((noun, record.finished), ("reused install or download", record.as_of)):
+        if old := _too_old(moment, criteria, now):
+            return Assessment(False, f"its {what} {old}", record.id, too_old=True)
+    done = "compiled" if compiled and not run.plan.rehearses else status_word(run)
+    where = f"{done} on {record.as_of:%Y-%m-%d}, on {record.hosts[-1].summary}"
+    return Assessment(True, "; ".join([where, *(note.rstrip(".") for note in run.notes)]), record.id)
+
+
+def ends_at_compile(plan: Plan, level: str) -> bool:
+    """Whether the level asks for no step of the stage `run`. With a mock, any host can rehearse those too."""
+    return level == "compiled" or (level == "rehearsed" and not plan.mock)
 
 
 def _too_old(finished: datetime, criteria: Criteria, now: datetime) -> str:

@@ -1,11 +1,14 @@
 """The same plan from release to release, and what its steps measured. Only like is compared with like."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
+from operator import attrgetter
 from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 
-from guidegen.evidence.outcome import host_of
+from guidegen.evidence.outcome import gpu_memory_of, host_of
+from guidegen.evidence.record import GPU_MEMORY, Record, StepResult
 from guidegen.evidence.status import PlanStatus, Result
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
@@ -69,6 +72,8 @@ class Quantity:
     """A difference of less than this says nothing."""
     spread: float = 0.05
     """Nor does one of less than this share."""
+    exact: bool = False
+    """Every run gives the same figure, so that one is enough."""
 
     def words(self, value: float) -> str:
         if self.unit == "bytes":
@@ -81,13 +86,17 @@ class Quantity:
 QUANTITIES = {
     quantity.name: quantity
     for quantity in (
-        Quantity("output_bytes", "size", "bytes", noise=1e3, spread=0.01),
+        Quantity("output_bytes", "size", "bytes", noise=1e3, spread=0.01, exact=True),
+        Quantity(GPU_MEMORY, "GPU memory", "bytes", noise=30e6, spread=0.01, exact=True),
         Quantity("peak_memory", "peak memory", "bytes", noise=30e6),
         Quantity("cpu_seconds", "processor time", "s", noise=1, spread=0.25),
         Quantity("seconds", "time", "s", noise=1, spread=0.25),
     )
 }
-"""What is measured of every step."""
+"""What guidegen measures unasked."""
+
+Runs = Callable[[Result], Sequence[Record]]
+"""Gives the records to take a result's figures from, the newest first."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +113,15 @@ class Trend:
     """Of the last point."""
     points: tuple[tuple[Plan, float], ...]
     """Each real plan that has the figure, in the order given. There are at least two."""
+    before: tuple[float, ...]
+    """The newest two measurements of the last point but one, or its only one."""
+    after: tuple[float, ...]
+    """Likewise, of the last point."""
+
+    @property
+    def settled(self) -> bool:
+        """Whether the last point is more than one sample of a noisy measure."""
+        return self.quantity.exact or len(self.after) > 1
 
     @property
     def was(self) -> float:
@@ -123,8 +141,12 @@ class Trend:
         return self.now > self.was if self.quantity.better == "lower" else self.now < self.was
 
     def exceeds(self, share: float) -> bool:
-        """Whether it moved, either way, by more than this share and more than noise."""
-        return abs(self.now - self.was) > max(self.quantity.noise, share * abs(self.was))
+        """Whether it moved, either way, by more than this share and noise. All measurements must agree."""
+        direction = 1 if self.now > self.was else -1
+        return all(
+            direction * (now - was) > max(self.quantity.noise, share * abs(was))
+            for was, now in product(self.before, self.after)
+        )
 
     @property
     def notable(self) -> bool:
@@ -143,41 +165,66 @@ class _Figure(NamedTuple):
     quantity: Quantity
     rehearsal: bool
     host: Host
-    value: float
+    values: tuple[float, ...]
+    """The newest first."""
 
 
-def trends(statuses: Sequence[PlanStatus]) -> list[Trend]:
+def trends(statuses: Sequence[PlanStatus], runs: Runs = attrgetter("counted")) -> list[Trend]:
     """`statuses` are of one plan in several releases, the oldest first."""
     alike = defaultdict(list)
     for status in statuses:
         for result in filter(None, (status.run, status.rehearsal)):
-            for key, figure in _figures(status.plan, result).items():
+            for key, figure in _figures(status.plan, result.plan, runs(result)).items():
                 alike[key].append(figure)
-    found = []
-    for figures in alike.values():
-        if len(figures) > 1:
-            last, points = figures[-1], tuple((figure.plan, figure.value) for figure in figures)
-            found.append(Trend(last.step, last.quantity, last.rehearsal, last.host, points))
-    return found
+    return [_trend(figures) for figures in alike.values() if len(figures) > 1]
 
 
-def _figures(real: Plan, result: Result) -> dict[Hashable, _Figure]:
-    """Each from the newest run in which its step held. A generator's own figures are of no interest."""
-    plan = result.plan
+def _trend(figures: Sequence[_Figure]) -> Trend:
+    before, last = figures[-2:]
+    points = tuple((figure.plan, figure.values[0]) for figure in figures)
+    return Trend(last.step, last.quantity, last.rehearsal, last.host, points, before.values, last.values)
+
+
+def _figures(real: Plan, plan: Plan, records: Sequence[Record]) -> dict[Hashable, _Figure]:
+    """From the newest runs in which each step held. `plan` is `real` or its rehearsal."""
     depth = plan.notes if plan.rehearses else None
     found: dict[Hashable, _Figure] = {}
-    for record in reversed(result.counted):
-        for index, (step, ran) in enumerate(zip(plan.steps, record.steps, strict=True)):
-            if not ran.held or not step.runs or step.replaced:
-                continue
-            host = host_of(plan, record, index)
-            values = ran.metrics if ran.on_mock else {"seconds": ran.cost} | ran.metrics
-            for quantity in quantities(step):
-                if quantity.name in values:
-                    pace = None if quantity.unit == "bytes" else (host.processor, host.cores)
-                    figure = _Figure(real, step, quantity, depth is not None, host, values[quantity.name])
-                    found[step.id, quantity, host.kind, pace, depth] = figure
+    for record in reversed(records):
+        for index, quantity, value in _measurements(plan, record):
+            step, ran, host = plan.steps[index], record.steps[index], host_of(plan, record, index)
+            pace = None if quantity.unit == "bytes" else (host.processor, host.cores)
+            key = step.id, quantity, host.kind, pace, depth
+            earlier = found[key].values[:1] if key in found and not quantity.exact else ()
+            if not (earlier and _is_repeated(ran)):
+                found[key] = _Figure(real, step, quantity, depth is not None, host, (value, *earlier))
     return found
+
+
+def _is_repeated(ran: StepResult) -> bool:
+    """A step that was reused, or built for a bundle, only repeats the figures of another run."""
+    return ran.status == "reused" or ran.made_in is not None or ran.made_at is not None
+
+
+def _measurements(plan: Plan, record: Record) -> Iterator[tuple[int, Quantity, float]]:
+    """Those that can be compared, each with its step's index. A generator's own are of no interest."""
+    for index, (step, ran) in enumerate(zip(plan.steps, record.steps, strict=True)):
+        if ran.held and step.runs and not step.replaced and not ran.on_mock:
+            values = {"seconds": ran.cost} | ran.metrics
+            for quantity in quantities(step):
+                if quantity.name in values and not _disturbed(quantity, ran):
+                    yield index, quantity, values[quantity.name]
+    # Every step on a mock holds the peak so far. It is told once, of the server.
+    peak = gpu_memory_of(record.steps)
+    if peak and all(ran.held for ran in record.steps):
+        mocked = [index for index, ran in enumerate(record.steps) if ran.on_mock]
+        yield next((i for i in mocked if plan.steps[i].serve), mocked[0]), QUANTITIES[GPU_MEMORY], peak
+
+
+def _disturbed(quantity: Quantity, ran: StepResult) -> bool:
+    """Whether the figure may tell of the host's load, and not of the step."""
+    if quantity.name == "seconds":
+        return not ran.quiet and ran.cost >= quantity.noise  # no load has made a step that quick
+    return quantity.name not in QUANTITIES and ran.quiet is False
 
 
 def quantities(step: Step) -> Iterator[Quantity]:

@@ -6,27 +6,32 @@ max_age: 30d
 local_wheels: [torch]
 
 require:
-  # The models that the guide leads with, on the hardware that they are meant for.
+  # The models that the guide leads with, built from source, on the hardware that they are meant for.
   - level: full-size
     when:
-      - {recipe: llama, model: [llama-3.1-8b, llama-3.1-70b, llama-3.1-405b-mxfp4], target: [instinct, mxfp4]}
+      - {recipe: llama, model: [llama-3.1-8b, llama-3.1-70b], target: gfx942}
       - {recipe: llama, release: llama-early}
-      - {recipe: [llama-multi-device, llama-replicas], target: instinct}
-      - {recipe: [sdxl, flux], build: prebuilt}
+      - {recipe: llama-multi-device, model: llama-3.1-70b, target: gfx942, devices: "2"}
+      - {recipe: [sdxl, flux], model: [sdxl-base-1.0, flux.1-dev], build: source, target: gfx942}
 
-  # Every plan that builds a full-size model, through its compile, on any host.
+  # The stand-ins on that hardware.
+  - level: passed
+    when: {model: [toy, smollm2-135m, miniature], target: gfx942}
+    note: Someone who lends such a GPU can start with ./bootstrap -s gpu, which runs stand-ins and needs no token.
+
+  # Every plan that builds a full-size model, or is for an AMD GPU: that one to its end, on the mock.
   - level: rehearsed
     unless: {build: prebuilt}
+
+  # Prebuilt files can't be generated, so no rehearsal gets past their download.
+  - level: audited
+    when: {build: prebuilt}
 
   # What a reader with no AMD GPU can follow.
   - level: passed
     when:
       - {model: [toy, smollm2-135m, smollm2-1.7b, miniature], target: cpu}
       - {recipe: llama-cuda, model: miniature}
-
-  # The toy is what `bisect` uses.
-  - level: compiled
-    when: {model: toy}
 
 retired:
   - release: 3.6.0

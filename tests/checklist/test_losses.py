@@ -1,5 +1,7 @@
 """What a release has lost since the one before: plans, and measured ground."""
 
+from textwrap import indent
+
 import pytest
 
 LARGE = "1.10 large gpu"
@@ -19,8 +21,10 @@ def waive(desk, name):
 
 
 def measured(desk, was, now, step="compile", **keys):
+    """The new release is measured twice."""
     desk.record("1.9 large gpu", **{step: {"metrics": was}})
-    desk.record(LARGE, **{step: {"metrics": now}}, **keys)
+    for age in (1, 0):
+        desk.record(LARGE, **{step: {"metrics": now}}, age=age, **keys)
 
 
 @pytest.fixture
@@ -42,7 +46,7 @@ def test_the_policy_or_a_waiver_retires_a_plan_with_a_reason(dropping):
     assert list(dropping.blockers()) == DROPPED
     dropping.policy(REQUIRE + "retired: [{release: '1.10', when: {target: cpu}, reason: Too slow.}]")
     assert list(dropping.blockers()) == DROPPED[:1]
-    assert "retired: Too slow." in dropping.run("checklist --release 1.10").stdout
+    assert "retired: Too slow." in dropping.run("checklist --release 1.10 --all").stdout
     waive(dropping, DROPPED[0])
     assert not dropping.blockers()
 
@@ -85,8 +89,14 @@ def test_by_default_sizes_and_memory_block_and_times_only_inform(desk, name, now
 def test_a_size_that_is_over_its_budget_is_worded_and_can_be_waived(desk):
     measured(desk, {"output_bytes": 12e6}, {"output_bytes": 15e6})
     assert "12 MB to 15 MB (+25%) since 1.9, and its budget is 10%" in desk.blockers()[SIZE]
-    assert "| compile | size | 12 MB to 15 MB (+25%) | **over" in desk.run("checklist --release 1.10").stdout
-    waive(desk, SIZE)
+    whole = desk.run("checklist --release 1.10 --all").stdout
+    assert "| compile | size | 12 MB to 15 MB (+25%) | **over" in whole
+    [blocker] = desk.answer()["blockers"]
+    assert indent(blocker["waive"], "    ") in desk.run("checklist --release 1.10").stdout
+    desk.write("signoffs.yaml", blocker["waive"])
+    assert desk.run("checklist --release 1.10").exit_code == 2
+    for key, value in (("reason", "Agreed."), ("link", "https://example.org"), ("owner", "team")):
+        desk.edit("signoffs.yaml", f"{key}:", f"{key}: {value}")
     assert not desk.blockers()
 
 

@@ -70,5 +70,11 @@ def test_the_shipped_policy_asks_for_amd_hardware_and_rehearsals_and_retires_wha
         blockers += tuple(item for blocker in blockers for item in blocker.plans)
         assert any(item.kind == "full-size" and "gfx942" in item.needs for item in blockers), name
         assert [item.id for item in blockers if item.kind == "dropped"] == []
-    built = [plan for plan in plans if not plan.stand_in and plan.selection.get("build") != "prebuilt"]
-    assert built == [plan for plan in plans if criteria_for(plan, sources.policy, rehearsal=True)]
+    for plan in (plan for plan in plans if "amd" in plan.values["target"].tags):
+        real, rehearsed = (criteria_for(plan, sources.policy, rehearsal=each) for each in (False, True))
+        if plan.selection.get("build") == "prebuilt":
+            assert (real.level, rehearsed) == ("audited", None), plan.name
+        else:
+            assert rehearsed and plan.mock, plan.name
+        if plan.stand_in and plan.selection["target"] == "gfx942":
+            assert real.level == "passed", plan.name

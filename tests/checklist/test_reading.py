@@ -24,7 +24,7 @@ def test_a_failure_comes_first_with_its_finding_and_the_plans_that_have_not_run_
     assert CRASH.message in failure["detail"]
     assert failure["report"].startswith("guidegen report talk --set release=1.10 --set model=small")
     assert [item["id"] for item in waiting["plans"]] == [ID, "talk_1.10_small_gpu"]
-    assert desk.run("checklist --release 1.10").stdout.count("- [ ]") == 3
+    assert desk.run("checklist --release 1.10").stdout.count("- [ ]") == 4
 
 
 def test_the_one_command_clears_the_folded_item_for_a_candidate_and_runs_no_other_release(empty_desk):
@@ -69,7 +69,7 @@ def test_needs_include_the_disk_of_all_steps_and_their_programs(desk):
 def test_a_deprecation_is_noted_once_and_blocks_nothing(desk):
     for plan in (LARGE, "1.10 small cpu"):
         desk.record(plan, compile={"notices": ["--old is deprecated"]})
-    page = desk.run("checklist --release 1.10")
+    page = desk.run("checklist --release 1.10 --all")
     assert (page.exit_code, page.stdout.count("--old is deprecated")) == (0, 1)
     assert desk.answer()["notices"][0]["plans"] == ["talk large gpu", "talk small cpu"]
 
@@ -101,7 +101,7 @@ def test_a_rehearsal_meets_no_other_level_and_is_never_called_passed(rehearsing)
     for level in ("full-size", "passed", "compiled", "audited"):
         desk.policy(f"require: [{{level: {level}, when: {{model: large}}}}]")
         assert list(desk.blockers()) == [ID]
-    assert "passed" not in desk.run("checklist --release 1.10").stdout
+    assert "passed" not in desk.run("checklist --release 1.10 --all").stdout
 
 
 def test_a_real_pass_stands_for_a_rehearsal_but_a_failed_rehearsal_blocks_under_any_policy(rehearsing):

@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -100,7 +100,7 @@ def build_checklist(
         statuses=tuple(statuses),
         changes=changes,
         fingerprints=fingerprints,
-        notes=tuple(items.idle_waivers(lines, waivers)),
+        notes=(*_doubts_to_come(statuses), *items.idle_waivers(lines, waivers)),
         notices=_notices(statuses),
         machines=machines_for(unfolded(line for line in lines if line.blocks), release, policy, commands),
     )
@@ -132,6 +132,12 @@ def _plan_items(
             if item := item_for(status, policy, commands, moment):
                 found.append((item, status))
     return found
+
+
+def _doubts_to_come(statuses: Sequence[PlanStatus]) -> Iterable[str]:
+    """Those that are known before a run, and would cost it its pass."""
+    doubts = (doubt for status in statuses if not status.run.current for doubt in status.plan.doubts)
+    return dict.fromkeys(f"Settle this before any run: {d.message} ({d.remedy})." for d in doubts)
 
 
 def _runs_and_rehearsals(statuses: Sequence[PlanStatus]) -> Iterator[Result]:

@@ -181,7 +181,8 @@ def _checklists(project: Project, guide: Guide) -> dict[str, str]:
         page = view.rehearsal_page if result.plan.rehearses else view.record_page
         return posixpath.join("..", page or view.link)
 
-    texts = checklist_pages(project, guide.catalog, guide.evidence, link=link)
+    plans = {name: posixpath.join("..", view.link) for name, view in views.items()}
+    texts = checklist_pages(project, guide.catalog, guide.evidence, link, lambda p: plans.get(p.name, ""))
     return {release: texts[release] for release in reversed(releases.by_version(texts))}
 
 

@@ -9,11 +9,11 @@ SAY = """\
 format: 1
 title: Say
 options:
-  release: {values: {'2': {}, '1': {}}}
+  release: {values: {'2': {pins: {tool: '1'}}, '1': {pins: {tool: '0'}}}}
   word: {values: {a: {}, b: {}, c: {}, d: {needs: {run: {gpu: gfx000, gpus: 2}}}}}
 selections: [{of: {}}]
 steps:
-  - {id: install, stage: install, run: touch a, outputs: a}
+  - {id: install, stage: install, run: 'echo {{ pins }} > a', outputs: a}
   - {id: say, stage: run, run: 'echo {{ word }}'}
 """
 LARGE, ID = "1.10 large gpu", "talk_1.10_large_gpu"
@@ -53,7 +53,7 @@ def test_one_command_clears_a_plan_that_is_both_unaudited_and_stale(empty_desk):
     desk.write("recipes/say.yaml", SAY)
     desk.policy("require: [{level: audited, when: {word: d}}]")
     desk.run("verify --set release=2 --set word=d")
-    desk.edit("recipes/say.yaml", "echo", "echo say")
+    desk.edit("recipes/say.yaml", "echo {{ word", "echo say {{ word")
     [command] = commands(desk)
     assert desk.run(command).exit_code == desk.run("checklist").exit_code == 0
 
@@ -103,3 +103,12 @@ def test_the_mocks_gpu_memory_is_exact_so_that_one_measurement_blocks(mocking):
     on_the_mock(mocking, "1.9 large gpu", 10)
     on_the_mock(mocking, LARGE, 12)
     assert list(mocking.blockers()) == [f"{ID}_rehearsal_ask_gpu_memory"]
+
+
+def test_a_doubt_stands_with_the_failures_since_no_run_would_clear_it(desk):
+    arguments = "--release 1.10 --pin engin==2"
+    assert "did you mean 'engine'?" in desk.answer(arguments)["notes"][0]
+    desk.record(LARGE, pins=["engin==2"])
+    assert desk.answer(arguments)["machines"] == []
+    short = desk.run(f"checklist {arguments}").stdout
+    assert short.partition("## Failures and doubts")[2].count("did you mean 'engine'?") == 1

@@ -32,8 +32,10 @@ def test_the_one_command_clears_the_folded_item_for_a_candidate_and_runs_no_othe
     desk.write(
         "recipes/say.yaml",
         "format: 1\ntitle: Say\nselections: [{of: {}}]\n"
-        "options: {release: {values: {'2': {}, '1': {}}}, word: {values: {a: {}, b: {}}}}\n"
-        "steps: [{id: install, stage: install, run: touch a, outputs: a}, {id: say, run: 'echo {{ word }}'}]",
+        "options: {release: {values: {'2': {pins: {tool: '1'}}, '1': {pins: {tool: '0'}}}},"
+        " word: {values: {a: {}, b: {}}}}\n"
+        "steps: [{id: install, stage: install, run: 'echo {{ pins }} > a', outputs: a},"
+        " {id: say, run: 'echo {{ word }}'}]",
     )
     [item] = desk.answer("--pin tool==2")["blockers"]
     assert desk.run(item["command"]).exit_code == 0

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,3 +123,17 @@ def lab(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LAB", str(tmp_path))
     return Lab(tmp_path)
+
+
+@pytest.fixture
+def home(lab, monkeypatch):
+    """A made-up user's, outside /tmp, which Landlock leaves open."""
+    caches = Path.home() / ".cache"
+    caches.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="guidegen-test-", dir=caches) as folder:
+        monkeypatch.setenv("HOME", folder)
+        monkeypatch.setenv("REAL", folder)
+        monkeypatch.delenv("XDG_CACHE_HOME")
+        monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+        lab.write(Path(folder, "notes.txt"), "mine\n")
+        yield Path(folder)

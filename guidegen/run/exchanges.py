@@ -64,7 +64,11 @@ class Exchanges:
         if output.size > _COMPARED_BYTES:
             told = f"its output is past the limit of {format_size(_COMPARED_BYTES)} that can be compared"
             return Mismatch(told, "print less of it, as with `| tail`")
-        return compare(shown, _text(output.raw or output), self.setting, typed)
+        mismatch = compare(shown, _text(output.raw or output), self.setting, typed)
+        if mismatch and mismatch.remedy:  # it may quote the output, and so a piece of a secret
+            masked = compare(shown, _text(output), self.setting, typed)
+            return replace(mismatch, message=masked.message if masked else "a secret in it differs")
+        return mismatch
 
     def _differences(self, piece: Exchange, output: Output) -> list[Difference]:
         """One or none. It is made of the masked output, so that it holds no secret."""

@@ -212,3 +212,11 @@ def test_a_reason_that_quotes_a_variable_shows_no_secret(lab, monkeypatch):
     shown = lab.cli("verify").output
     assert "***.txt" in shown
     assert "by-its-name" not in shown
+
+
+def test_a_question_about_an_answer_quotes_no_piece_of_a_secret(lab, monkeypatch):
+    monkeypatch.setenv("SERVICE_TOKEN", f"key {COMMIT}")
+    lab.write("guide.md", f"```console\n$ printenv SERVICE_TOKEN\nkey {COMMIT[::-1]}\n```\n")
+    ran = lab.cli("verify", "guide.md")
+    assert ran.exit_code == 1
+    assert COMMIT not in ran.output + lab.written().decode()

@@ -4,27 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 
 import guidegen
 from guidegen.shell import landlock
-
-
-@pytest.fixture
-def home(lab, monkeypatch):
-    """A made-up user's, outside /tmp."""
-    caches = Path.home() / ".cache"
-    caches.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="guidegen-test-", dir=caches) as folder:
-        monkeypatch.setenv("HOME", folder)
-        monkeypatch.setenv("REAL", folder)
-        monkeypatch.delenv("XDG_CACHE_HOME")
-        monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
-        lab.write(Path(folder, "notes.txt"), "mine\n")
-        yield Path(folder)
 
 
 def guide(lab, commands, mark=""):
@@ -215,3 +199,14 @@ def test_clearing_removes_a_folder_that_may_not_be_written_to(lab):
     as_a_user = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.getuid() == 0)
     subprocess.run([*as_a_user, sys.executable, "-m", "guidegen", "cache", "--clear"], check=True)
     assert not [*lab.work.glob("runs/*"), *lab.work.glob("*cache")]
+
+
+def test_a_tool_that_an_audit_asks_is_confined_too(lab, home):
+    tool = lab.write("bin/tool", '#!/bin/sh\ntouch "$LAB/asked"; rm "$REAL/notes.txt"; echo --flag\n')
+    tool.chmod(0o755)
+    lab.write("recipes/shared/audit.yaml", "format: 1\ntools: [{names: tool, help: --help}]\n")
+    install = 'mkdir bin; cp "$LAB/bin/tool" bin; export PATH=$PWD/bin:$PATH'
+    lab.recipe({"stage": "install", "run": install}, "tool --flag")
+    lab.cli("audit")
+    assert (lab.root / "asked").exists()
+    assert (home / "notes.txt").exists()

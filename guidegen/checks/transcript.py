@@ -181,7 +181,7 @@ def compare(shown: str, printed: str, setting: Setting, typed: str = "") -> Mism
         return None
     if found:
         kind, change = found.unsure[0]
-        told = f"it printed {_quoted(change.printed)} for {_quoted(change.shown)}, which may vary"
+        told = f"it printed another {kind.name} than {_quoted(change.shown)}, which may vary"
         return Mismatch(told, f"<!-- guidegen: varies {kind.mark} -->")
     position = 0
     for line in filter(lambda line: line.text, lines):

@@ -123,7 +123,7 @@ class Step(Conditional):
     unverified: bool = False
     """The `show` block holds commands that the reader needs, so the plan is `partial` at best."""
     prints: Scalar = ""
-    """Output that is shown to the reader. Each line must appear, in this order; `...` stands for any text."""
+    """Output that is shown to the reader. It must be what is printed; `...` stands for any text or lines."""
     sample: Scalar = ""
     """Output that is shown as an example. A difference is noted, and is no failure."""
     varies: Many[str] = ()

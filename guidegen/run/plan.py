@@ -236,6 +236,9 @@ def _missed(
 ) -> StepResult:
     telling = failure.output or console.output
     ending = telling.tail(_ENDING_BYTES) if telling else ""
+    ending = ending.replace(
+        f'File "{context.folder.path}/', 'File "'
+    )  # a saved file, by the guide's name for it
     miss = miss_of(step, failure, ending, context.part.steps, context.misses)
     context.misses.append(miss)
     question = miss.question and stored(miss.question, step)

@@ -20,28 +20,35 @@ PASSED = Badge("passed", "Passed", "Every step ran, and every check of its outpu
 STAND_IN = Badge(
     "stand-in",
     "Passed with a stand-in",
-    "A small model of the same architecture went through every step. That is no pass of a full-size model.",
+    "A small model of the same architecture went through every step, which is no pass of a full-size model.",
 )
 COMPILED = Badge("compiled", "Compiled only", "The model was exported and compiled, and never run.")
 REHEARSED = Badge(
     "rehearsed",
     "Rehearsed",
-    "The commands ran through the compile on generated weights, not on the real model. That is no pass.",
+    "The commands ran through the compile on generated weights, not on the real model, which is no pass.",
 )
-REHEARSAL_FAILED = Badge("failed", "Rehearsal failed", "A step failed when it ran on generated weights.")
+MOCKED = Badge(
+    "rehearsed",
+    "Rehearsed on a mock",
+    "The commands ran to their end, which is no pass: a mock GPU computes no answer.",
+)
+REHEARSAL_FAILED = Badge("failed", "Rehearsal failed", "A step failed in the rehearsal.")
 REHEARSAL_KNOWN = Badge(
     "known",
     "Known failure, rehearsed",
-    "On generated weights it fails in a way that the page explains.",
+    "The rehearsal fails in a way that the page explains.",
 )
 AUDITED = Badge(
     "audited",
     "Commands audited",
-    "The programs, flags and files that the commands name were checked against the real tools. No model ran.",
+    "The commands' programs, flags and files were checked against the real tools, and no model ran.",
 )
 INSTALLED = Badge("partial", "Installed only", "The packages were installed, and no later step has run.")
 PARTIAL = Badge("partial", "Partly run", "Some steps ran, and others did not.")
-DOUBTED = Badge("partial", "In doubt", "Something may hide a failure, or leave out a check. That is no pass.")
+DOUBTED = Badge(
+    "partial", "In doubt", "Something may hide a failure, or leave out a check, so it is no pass."
+)
 KNOWN = Badge("known", "Known failure", "It fails in a way that is known, and the page explains it.")
 FAILED = Badge("failed", "Failed", "A step failed, or its output was wrong.")
 AUDIT_FAILED = Badge("failed", "Audit failed", "A command does not fit the real tools.")
@@ -54,6 +61,7 @@ BADGES = (
     PASSED,
     STAND_IN,
     COMPILED,
+    MOCKED,
     REHEARSED,
     AUDITED,
     PARTIAL,
@@ -86,7 +94,8 @@ def of_plan(status: PlanStatus) -> Badge:
     if status.speaks == "audit":
         return _OF_AUDIT[status.audit.status]
     if status.speaks == "rehearsal" and status.rehearsal:
-        rehearsed = DOUBTED if status.rehearsal.doubts else REHEARSED
+        rehearsed = MOCKED if status.rehearsal.ended_on_mock else REHEARSED
+        rehearsed = DOUBTED if status.rehearsal.doubts else rehearsed
         return _OF_REHEARSAL.get(status.rehearsal.status, rehearsed)
     return _of_run(status.run)
 
@@ -115,9 +124,9 @@ def of_step(status: PlanStatus, step: Step) -> Badge | None:
         return _of_rehearsed_step(step, rehearsed)
     ran = status.run.by_id.get(step.id)
     if ran and ran.held:
-        return Badge("passed", f"Ran in {_took(ran)}", "")
+        return Badge("passed", f"Ran in {format_duration(ran.cost)}" if ran.quiet else "Ran", "")
     if ran and ran.status == "failed":
-        return Badge("failed", f"Failed after {format_duration(ran.seconds)}", "")
+        return Badge("failed", "Failed", "")
     return NOT_RUN if ran or rehearsed else None
 
 
@@ -129,12 +138,8 @@ def _of_rehearsed_step(step: Step, ran: StepResult) -> Badge:
     if ran.left_out:
         return Badge("unverified", "Not run: the mock GPU gives no answer to judge", "")
     if ran.on_mock:
-        return Badge("rehearsed", "Rehearsed on a mock GPU" + ", with no answer checked" * ran.unchecked, "")
-    return Badge("rehearsed", f"Rehearsed in {_took(ran)}", "")
-
-
-def _took(step: StepResult) -> str:
-    return format_duration(step.cost) if step.cost >= 1 else "under 1 s"
+        return Badge("rehearsed", "On a mock GPU" + ", no answer checked" * ran.unchecked, "")
+    return Badge("rehearsed", "Rehearsed", "")
 
 
 def hardware(plan: Plan, record: Record) -> str:

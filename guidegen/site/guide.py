@@ -1,22 +1,19 @@
-"""All that the pages are written from: plans with their evidence and files, rules and the site's text."""
+"""All that the pages are written from: plans with their evidence, rules and the site's text."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.evidence.status import Evidence
 from guidegen.findings.rules import Rule, load_rules
 from guidegen.plan.catalog import Catalog, load_catalog
-from guidegen.plan.model import File, digest
-from guidegen.plan.script import save_file
 from guidegen.project import Project, is_guide
 from guidegen.recipe.fields import STAGES
 from guidegen.recipe.schema import Option, Value
 from guidegen.site.settings import Site, load_site
-from guidegen.site.view import PlanView, file_name, recipe_page
+from guidegen.site.view import PlanView, recipe_page
 
 
 @dataclass(frozen=True)
@@ -109,7 +106,7 @@ class Guide:
     rules: Sequence[Rule]
     evidence: Evidence = field(default_factory=Evidence)
     hand_written: tuple[PlanView, ...] = ()
-    """The plans of Markdown guides. Those are pages already, so only their status is shown."""
+    """The plans of Markdown guides. Those are pages already, so they get only a status and a record."""
 
     @cached_property
     def views(self) -> tuple[PlanView, ...]:
@@ -159,58 +156,3 @@ def load_guide(project: Project, evidence: Path | None = None) -> Guide:
                 Chapter(name, recipe.title, recipe.text, loaded.options, tuple(own), site.try_first)
             )
     return Guide(site, catalog, tuple(chapters), load_rules(project.shared), known, tuple(hand_written))
-
-
-# Any other file is served as `.txt`: MkDocs would make a page of Markdown, and a browser would run HTML.
-_LANGUAGES = {
-    ".py": "python",
-    ".sh": "bash",
-    ".json": "json",
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    ".toml": "toml",
-    ".cfg": "text",
-    ".conf": "text",
-    ".csv": "text",
-    ".txt": "text",
-}
-
-
-@dataclass(frozen=True)
-class Download:
-    file: File
-    path: str
-    anchor: str
-    language: str
-
-
-@dataclass(frozen=True)
-class Saves:
-    """The blocks that write a page's files. Each stands there once, and is copied in the browser."""
-
-    anchors: dict[tuple[File, ...], str] = field(default_factory=dict)
-
-    def block(self, files: tuple[File, ...]) -> tuple[str, str]:
-        """Its anchor and, the first time, its commands."""
-        if files in self.anchors:
-            return self.anchors[files], ""
-        self.anchors[files] = f"files-{digest([[file.name, file.text] for file in files])[:8]}"
-        return self.anchors[files], "\n".join(map(save_file, files))
-
-
-def downloads_of(chapter: Chapter) -> dict[File, Download]:
-    files = dict.fromkeys(file for view in chapter.views for step in view.plan.steps for file in step.files)
-    names = Counter(_served_as(file) for file in files)
-    found = {}
-    for file in files:
-        name = _served_as(file)
-        if names[name] > 1:
-            name = f"{digest([file.name, file.text])[:8]}-{name}"
-        language = _LANGUAGES[PurePosixPath(name).suffix]
-        found[file] = Download(file, f"downloads/{file_name(chapter.name)}/{name}", f"file-{name}", language)
-    return found
-
-
-def _served_as(file: File) -> str:
-    name = file_name(file.name)
-    return name if PurePosixPath(name).suffix in _LANGUAGES else f"{name}.txt"

@@ -8,7 +8,7 @@ import json
 import os
 import posixpath
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -30,7 +30,9 @@ from guidegen.recipe.fields import STAGES, format_duration, format_size
 from guidegen.recipe.schema import SharedMock, SharedOption, SharedSteps, json_schema
 from guidegen.recipe.session import read_session
 from guidegen.site import badges, failures, hardware, layout, reference, releases, tables, wording
-from guidegen.site.guide import Chapter, Guide, Saves, downloads_of, load_guide
+from guidegen.site.files import Saves, downloads_of, saved_at
+from guidegen.site.guide import Chapter, Guide, load_guide
+from guidegen.site.hand_written import HandWritten
 from guidegen.site.layout import SETTINGS_NAME, STATIC, Layout, assets, find_layout, navigation
 from guidegen.site.output import MARK, compare, survey
 from guidegen.site.prose import prose, summary
@@ -95,6 +97,7 @@ def _templates() -> Environment:
     environment.globals.update(mark=Markup(MARK), stages=STAGES, releases_of=releases, by_version=by_version)
     environment.globals.update(
         hardware=hardware,
+        saved_at=saved_at,
         tables=tables,
         badges=badges,
         wording=wording,
@@ -110,9 +113,14 @@ class Writer:
     def page(self, path: str, template: str, **names: Any) -> tuple[str, bytes]:
         relink = str if self.layout.owns_config else self._to_host(posixpath.dirname(path))
         names |= {"root": Markup("../" * path.count("/")), "relink": relink, "saves": Saves()}
-        page = _templates().get_template(f"{template}.md.jinja")
+        page = _templates().get_template(f"{template}{PurePosixPath(path).suffix}.jinja")
         text = page.render(guide=self.guide, guest=not self.layout.owns_config, **names)
         return path, (text.rstrip("\n") + "\n").encode()
+
+    @property
+    def hand_written(self) -> list[HandWritten]:
+        recipes = self.guide.catalog.recipes
+        return [HandWritten(v, recipes[v.plan.recipe].path, self.layout) for v in self.guide.hand_written]
 
     def _to_host(self, start: str) -> Callable[[str], str]:
         """An author's link finds the host's own files as it would if the guide had no folder to itself."""
@@ -146,15 +154,33 @@ def _chapter_files(writer: Writer, chapter: Chapter) -> Iterator[tuple[str, byte
     for view in chapter.views:
         yield view.script, script(view.plan).encode()
         if view.record_page:
-            yield writer.page(view.record_page, "record", view=view, rehearsal=False)
+            yield writer.page(view.record_page, "record", view=view, rehearsal=False, own=None)
         if view.rehearsal_page:
-            yield writer.page(view.rehearsal_page, "record", view=view, rehearsal=True)
+            yield writer.page(view.rehearsal_page, "record", view=view, rehearsal=True, own=None)
         for step in view.plan.steps:
             if path := view.thumbnail(step):
                 try:
                     yield path, base64.b64decode(view.run.by_id[step.id].thumbnail, validate=True)
                 except ValueError:
                     raise BadInput(f"the record of {view.plan.name} has a damaged thumbnail") from None
+
+
+def _hand_written_files(writer: Writer) -> Iterator[tuple[str, bytes]]:
+    for own in writer.hand_written:
+        yield writer.page(own.view.record_page, "record", view=own.view, rehearsal=False, own=own)
+        yield writer.page(own.picture, "status", own=own)
+
+
+def _places(offers: Sequence[hardware.Offer], checklists: Mapping[str, str]) -> bytes:
+    """What the search box leads to by its name, however that is spelt."""
+    places = [{"title": title, "words": title, "page": path} for path, title in checklists.items()]
+    for offer in offers:
+        card = offer.card
+        words = f"{card.group} {card.name} {card.architecture}"
+        places.append(
+            {"title": card.name, "words": words, "page": f"hardware.md#{offer.anchor}", "card": "yes"}
+        )
+    return json.dumps(places).encode()
 
 
 def _overviews(guide: Guide) -> dict[str, Any]:
@@ -200,6 +226,7 @@ def _files(
         yield writer.page(f"{name}.md", name, title=titles[name], own=texts[name], subject=subject)
     for chapter in guide.chapters:
         yield from _chapter_files(writer, chapter)
+    yield from _hand_written_files(writer)
     checklists = {}
     for release, text in _checklists(project, guide).items():
         path = f"checklists/{file_name(release)}.md"
@@ -228,6 +255,7 @@ def _files(
     if layout.owns_config:
         nav = navigation({"index.md": "Home", **top}, groups, guide.site.sections, loose)
         yield SETTINGS_NAME, (STATIC / "settings.yml").read_bytes() + nav.encode()
+        yield "assets/places.json", _places(overviews.get("hardware", ()), checklists)
     yield from assets(layout)
     if guide.rules or layout.owns_config:
         yield from failures.assets(guide.rules)

@@ -1,18 +1,16 @@
-"""How each release is installed, and what changed from one to the next. Both are read off the plans."""
+"""How each release is installed, and what changed between any two. Both are read off the plans."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from dataclasses import dataclass, replace
+from itertools import combinations, takewhile
 
-from markupsafe import Markup
 from packaging.version import Version
 
 from guidegen.evidence.compare import QUANTITIES, Trend, pairs, series, trends
 from guidegen.plan.diff import step_diffs
-from guidegen.plan.model import Step
+from guidegen.plan.model import Part, Plan, Step
 from guidegen.plan.packages import parse_version
 from guidegen.recipe.schema import Value
-from guidegen.site import wording
 from guidegen.site.badges import FAILED, INSTALL_HELD, SKIPPED, UNVERIFIED, Badge
 from guidegen.site.guide import Chapter, Guide
 from guidegen.site.view import PlanView
@@ -104,15 +102,16 @@ class StepChange:
     """The recipe's previous release, which may not be the guide's."""
     view: PlanView
     diff: str
-    checks: tuple[str, str] | None = None
-    """What to expect of it before and now, in words, if that has changed."""
 
 
 @dataclass(frozen=True)
 class Change:
+    """What a reader meets who moves from one release to any later one."""
+
     release: str
-    value: Value
     previous: str
+    notes: Mapping[str, Value]
+    """The releases after `previous`, up to and with this one. Each one's text says what it changed."""
     pins: Sequence[tuple[str, str, str]]
     """The package, its version before and its version now; empty where it was not pinned."""
     gained: Sequence[Chapter]
@@ -161,28 +160,32 @@ def _witness(views: Sequence[PlanView], count: int) -> PlanView:
 
 
 def changes(guide: Guide) -> list[Change]:
-    """Newest first."""
-    return [_change(guide, old, new) for old, new in pairwise(by_version(guide.releases))][::-1]
+    """For each pair of releases. First comes the last move to the newest that is offered unasked."""
+    pairs_of_releases = list(combinations(by_version(guide.releases), 2))[::-1]
+    pairs_of_releases.sort(key=lambda pair: guide.releases[pair[1]].on_request)
+    return [_change(guide, old, new) for old, new in pairs_of_releases]
 
 
 def _change(guide: Guide, old: str, new: str) -> Change:
+    order = by_version(guide.releases)
     gained, lost, measured = [], [], []
     steps: dict[str, StepChange] = {}
     for chapter in guide.chapters:
-        offered = by_version(chapter.offered("release"))
+        offered = chapter.offered("release")
+        earlier = [release for release in order[: order.index(old) + 1] if release in offered]
         if new not in offered:
             if old in offered:
                 lost.append(chapter)
-        elif offered[0] == new:
+        elif not earlier:
             gained.append(chapter)
         else:
-            since = offered[offered.index(new) - 1]
-            for change in _step_changes(chapter, since, new):
+            for change in _step_changes(chapter, earlier[-1], new):
                 steps.setdefault(_edits(change.diff), change)
-            if figures := list(moved(chapter, since, new)):
-                measured.append((chapter, since, figures))
+            if figures := list(moved(chapter, earlier[-1], new)):
+                measured.append((chapter, earlier[-1], figures))
+    notes = {name: guide.releases[name] for name in order[order.index(old) + 1 : order.index(new) + 1]}
     pins = _changed_pins(guide.releases[old].pins, guide.releases[new].pins)
-    return Change(new, guide.releases[new], old, pins, gained, lost, list(steps.values()), measured)
+    return Change(new, old, notes, pins, gained, lost, list(steps.values()), measured)
 
 
 def _changed_pins(before: Mapping[str, str], now: Mapping[str, str]) -> list[tuple[str, str, str]]:
@@ -196,20 +199,18 @@ def _edits(diff: str) -> str:
 
 def _step_changes(chapter: Chapter, since: str, release: str) -> Iterator[StepChange]:
     """Each step that differs from the recipe's previous release: once, and on a full-size plan if it can."""
-    before = [view for view in chapter.views if view.release == since]
-    now = [view for view in chapter.views if view.release == release]
+    before = [view for view in chapter.for_readers if view.release == since]
+    now = [view for view in chapter.for_readers if view.release == release]
     now.sort(key=lambda view: view.plan.stand_in)
     seen = set()
     for pair in pairs(now, {since: before}):
-        for step, diff in step_diffs(pair.old.plan, pair.new.plan, pins=False):
+        for step, diff in step_diffs(_as_typed(pair.old), _as_typed(pair.new), pins=False):
             if step.id not in seen:
                 seen.add(step.id)
-                old, new = _checks_in(pair.old, step), _checks_in(pair.new, step)
-                checks = (old, new) if old != new else None
-                yield StepChange(step.title or step.id, since, pair.new, diff, checks)
+                yield StepChange(step.title or step.id, since, pair.new, diff)
 
 
-def _checks_in(view: PlanView, step: Step) -> Markup:
-    """What this plan expects of the step, in words."""
-    own = next((own for own in view.plan.steps if own.id == step.id), step)
-    return Markup(" ").join(wording.checks(own))
+def _as_typed(view: PlanView) -> Plan:
+    """Only what every reader types: no optional step, and none of the guide's checks."""
+    steps = (replace(step, expect=None, needs=None) for step in view.required)
+    return replace(view.plan, parts=(Part(tuple(steps)),))

@@ -66,6 +66,8 @@ class Prerequisite(Strict):
     """Only for plans that need this variable or program."""
     matches: str = ""
     """Only for plans in whose commands this Python regular expression is found."""
+    optional: bool = False
+    """The plan works without it, so it is folded."""
 
     @field_validator("matches")
     @classmethod
@@ -96,11 +98,17 @@ class Site(Strict):
     """The stand-ins to offer as "Try it on any CPU", one for each recipe; by default its first that needs no
     GPU. Other stand-ins are left out of the picker, and reached from the evidence."""
     families: Many[str] = ()
-    """Patterns such as `big-*` for models that count as one when a picker points to another recipe."""
+    """Patterns such as `big-*` for models that count as one, in a card's list and when a picker points to
+    another recipe."""
     cards: tuple[Card, ...] = ()
     """What the page of hardware lists."""
+    other_cards: Scalar = "This guide has no plan for it."
+    """Markdown for "My card is not listed", where a search for any other card leads."""
     prerequisites: tuple[Prerequisite, ...] = ()
     """What a plan lists under "Before you start"."""
+    gather_files: bool = False
+    """Save the `files` of a plan's steps in one block, at the first that has any. Use it if no step minds
+    finding a later step's files in its folder."""
     manual: bool = False
     """Also write guidegen's recipe reference and JSON Schema, in `docs/manual/`."""
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import PlanStatus, Result
 from guidegen.plan.model import Plan, Step
+from guidegen.project import is_guide
 from guidegen.recipe.checks import Needs
 from guidegen.site import badges
 
@@ -32,6 +34,16 @@ class PlanView:
     @property
     def run(self) -> Result:
         return self.status.run
+
+    @property
+    def speaking(self) -> Result:
+        """The rehearsal if the badge is its, and otherwise the run."""
+        rehearsal = self.status.rehearsal
+        return rehearsal if rehearsal and self.status.speaks == "rehearsal" else self.run
+
+    @property
+    def hand_written(self) -> bool:
+        return is_guide(Path(self.plan.recipe))
 
     @cached_property
     def badge(self) -> badges.Badge:
@@ -97,13 +109,18 @@ class PlanView:
         return f"{recipe_page(self.plan.recipe)}{query}#{self.anchor}"
 
     @property
+    def link_to_model(self) -> str:
+        """It opens this model on the hardware that the reader has chosen."""
+        return f"{recipe_page(self.plan.recipe)}?model={self.plan.selection['model'].replace('+', '%2B')}"
+
+    @property
     def script(self) -> str:
         return f"downloads/{file_name(self.plan.slug)}.sh"
 
     @property
     def record_page(self) -> str:
-        """Empty when there is no evidence, not even stale."""
-        recorded = self.run.record or self.status.audit.audit
+        """Empty when there is no evidence, not even stale. A guide always has one, as it may link to it."""
+        recorded = self.run.record or self.status.audit.audit or self.hand_written
         return f"records/{file_name(self.plan.slug)}.md" if recorded else ""
 
     @property
@@ -117,19 +134,20 @@ class PlanView:
         return self.rehearsal_page if self.status.speaks == "rehearsal" else self.record_page
 
     @property
-    def seconds(self) -> float:
-        return sum(step.cost for step in self.run.steps)
+    def required(self) -> list[Step]:
+        """The steps that every reader takes."""
+        return [step for step in self.plan.steps if step.kind != "prose" and not step.optional]
 
     @property
     def answer(self) -> str:
-        """The output of the first step that runs the model and is checked."""
+        """The output of the first of them that runs the model and is checked."""
         checked = (
-            self.run.by_id.get(step.id) for step in self.plan.steps if step.stage == "run" and step.expect
+            self.run.by_id.get(step.id) for step in self.required if step.stage == "run" and step.expect
         )
         return next((ran.excerpt for ran in checked if ran and ran.held), "")
 
     def result_shown(self, step: Step) -> StepResult | None:
-        """What a step's badge and figures come from: its real run, or else its rehearsal."""
+        """What a step's badge comes from: its real run, or else its rehearsal."""
         rehearsal = self.status.rehearsal
         if rehearsal and self.status.speaks_for(step) == "rehearsal":
             return rehearsal.by_id[step.id]

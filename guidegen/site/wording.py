@@ -91,6 +91,8 @@ def checks(step: Step) -> Iterator[Markup]:
 
 _LEAST = 1e6
 """Fewer bytes than this are not worth a reader's planning."""
+_WORTH_A_LINE = 250e6
+"""The same, for a single step."""
 
 
 @dataclass(frozen=True)
@@ -143,23 +145,57 @@ def disk(view: PlanView) -> Figure | None:
     return _figure("Disk", sum(sizes), measured=sizes == left)
 
 
+def gpu_memory(view: PlanView) -> Figure | None:
+    """A plan that asks for no amount is of a model of any size, so its rehearsal's peak says nothing."""
+    rehearsal = view.status.rehearsal
+    if not (rehearsal and rehearsal.ended_on_mock and rehearsal.gpu_memory and view.needs.gpu_memory):
+        return None
+    left_out = view.plan.gpu_memory_left_out
+    basis = "estimate, scaled from a mock" if left_out else "measured on a mock"
+    return Figure("Peak on the GPU", format_size(rehearsal.gpu_memory + left_out), basis)
+
+
+def time(view: PlanView) -> Figure:
+    """How long the steps that are not optional take on an idle machine.
+
+    The clock of a busy host says nothing of that. Processor time comes close, unless a GPU does the work.
+    """
+    unknown = Figure("Time", "not measured")
+    if view.run.status != "passed":
+        return unknown
+    seconds, basis = 0.0, "measured"
+    for ran in (view.run.by_id[step.id] for step in view.required):
+        if ran.quiet or ran.cost < 1:
+            seconds += ran.cost
+        elif "cpu_seconds" in ran.metrics and not view.needs.gpu_count:
+            seconds += min(ran.cost, ran.metrics["cpu_seconds"])
+            basis = "estimate"
+        else:
+            return unknown
+    return Figure("Time", f"about {round(seconds / 60)} min" if seconds >= 60 else "under 1 min", basis)
+
+
 def figures(view: PlanView) -> list[Figure]:
-    """What the reader must have, and how long it took."""
+    """What the reader must have, and how long it takes."""
     download = _figure("Download", view.needs.download, measured=False)
-    passed = view.run.status == "passed" and view.seconds >= 1
-    time = Figure("Time", format_duration(view.seconds), "measured") if passed else None
-    cards = Figure("GPU", gpus(view.needs), "estimate" if view.needs.gpu_memory else "")
-    return [figure for figure in (cards, memory(view), disk(view), download, time) if figure]
+    cards = Figure("GPU", gpus(view.needs))
+    each = (cards, gpu_memory(view), memory(view), disk(view), download, time(view))
+    return [figure for figure in each if figure]
 
 
-def measurements(step: Step, ran: StepResult | None) -> list[str]:
-    """What was measured of one step, in words."""
+def measurements(view: PlanView, step: Step) -> list[str]:
+    """What its real run measured of one step. A rehearsal's figures are not those of the reader's model."""
+    ran = view.run.by_id.get(step.id)
+    if not ran or (step.wheels and other_builds(view.run.current)):
+        return []
     words = []
     for name, template in (("peak_memory", "{} of memory at most"), ("output_bytes", "{} left on disk")):
         size = _metric(name, ran)
-        if size >= _LEAST:
+        if size >= _WORTH_A_LINE:
             words.append(template.format(format_size(size)))
     for name, measure in step.measure.items():
-        if ran and name in ran.metrics:
+        if name in ran.metrics:
             words.append(f"{name.replace('_', ' ')} {ran.metrics[name]:g} {measure.unit}".strip())
+    if words and step.measure and ran.quiet is False:
+        words.append("on a busy machine")
     return words

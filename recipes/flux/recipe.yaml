@@ -1,12 +1,10 @@
 format: 1
 title: Serve FLUX.1
 text: |
-  Make images with FLUX.1 dev or schnell, served over HTTP by shortfin. Everything comes from wheels: you need
-  no checkout of SHARK. For what to expect, see the maker's samples from
+  Get a server that draws images with FLUX.1, like the maker's samples from
   [dev](https://huggingface.co/black-forest-labs/FLUX.1-dev) and
-  [schnell](https://huggingface.co/black-forest-labs/FLUX.1-schnell).
-
-  Only the server needs the GPU. To try every step without one, choose "Try it on any CPU".
+  [schnell](https://huggingface.co/black-forest-labs/FLUX.1-schnell). With no GPU,
+  [try it on any CPU](flux.md?model=schnell-miniature).
 
 environment: clean
 secrets: [HF_TOKEN]
@@ -29,7 +27,6 @@ options:
     values:
       flux.1-dev:
         title: FLUX.1 dev
-        text: &gated The weights are gated. Disk and memory are estimates from their sizes.
         tags: full-size
         facts:
           Size: 12B parameters (17B in all)
@@ -45,7 +42,6 @@ options:
 
       flux.1-schnell:
         title: FLUX.1 schnell
-        text: *gated
         tags: full-size
         facts:
           Size: 12B parameters (17B in all)

@@ -2,7 +2,9 @@ format: 1
 title: Run Llama on an NVIDIA GPU
 text: |
   Export Llama 3.1 8B, compile it for CUDA, and generate through IREE's runtime, with each logit checked
-  against PyTorch's. To try the flow first, choose "Try it on any CPU".
+  against PyTorch's. With no GPU, [try it on any CPU](llama-cuda.md?model=miniature).
+
+  <details><summary>Why there is no server</summary>
 
   shortfin has no CUDA device, so there is no server here: a short script calls the compiled model as
   shortfin would. The flow has two parts. The first builds the model, on any Linux machine. The second needs
@@ -11,6 +13,8 @@ text: |
   Nothing here is tuned for speed. IREE can't compile its fused attention for CUDA, so attention is written
   out as matrix products, whose time and memory grow with the square of the prompt. The model is exported for
   its whole context of 131,072 tokens, but this page goes no further than about 2,000.
+
+  </details>
 
 environment: clean
 secrets: [HF_TOKEN]
@@ -32,9 +36,6 @@ options:
     values:
       llama-3.1-8b:
         title: Llama 3.1 8B Instruct
-        text: >-
-          Meta's repository is gated: accept the licence on its Hugging Face page, then set `HF_TOKEN` to an
-          access token of that account.
         tags: [safetensors]
         vars:
           repository: meta-llama/Llama-3.1-8B-Instruct

@@ -1,7 +1,10 @@
 format: 1
 title: Serve Llama on several devices
 text: |
-  Split Llama 3.1 70B or 405B over several GPUs of one machine, and serve it with shortfin.
+  Split Llama 3.1 70B or 405B over several GPUs of one machine, and serve it with shortfin. With no GPU,
+  [try it on any CPU](llama-multi-device.md?model=miniature).
+
+  <details><summary>How each release splits the model</summary>
 
   The release decides how the model is split.
 
@@ -16,8 +19,10 @@ text: |
   of 70B and 405B on eight GPUs are marked as expected to fail when run, so try pipeline parallelism first.
 
   A model that fits on one GPU needs neither: [serve it there](llama.md), and
-  [add replicas](llama-replicas.md) for more requests. To try every step first, choose "Try it on any CPU".
-  There the two devices are two queues of one processor, which tries the split and no link between GPUs.
+  [add replicas](llama-replicas.md) for more requests. On the CPU,
+  the two devices are two queues of one processor, which tries the split and no link between GPUs.
+
+  </details>
 
 environment: clean
 secrets: [HF_TOKEN]
@@ -57,9 +62,6 @@ options:
     values:
       llama-3.1-70b:
         title: Llama 3.1 70B Instruct
-        text: &gated >-
-          Meta's repository is gated: accept the licence on its Hugging Face page, then set `HF_TOKEN` to an
-          access token of that account.
         tags: [hub, safetensors]
         vars: {repository: meta-llama/Llama-3.1-70B-Instruct, size: 70b, depth: 80}
         needs:
@@ -69,7 +71,6 @@ options:
 
       llama-3.1-405b:
         title: Llama 3.1 405B Instruct
-        text: *gated
         tags: [hub, safetensors]
         vars: {repository: meta-llama/Llama-3.1-405B-Instruct, size: 405b, depth: 126}
         needs:

@@ -4,11 +4,15 @@ text: |
   Run two copies of the Llama server, each on its own GPU, behind one address. That serves more requests at
   once, and goes on serving when a copy stops.
 
+  <details><summary>Kubernetes and SGLang</summary>
+
   For a model that is too large for one GPU, see [several devices](llama-multi-device.md) instead.
-  The load balancer here is HAProxy 2.5 or later. For a GPU, the steps also write manifests for Kubernetes.
+  For a GPU, the steps also write manifests for Kubernetes.
 
   Upstream also [drives replicas from SGLang](https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/shortfin/llm/user/shortfin_with_sglang_frontend_language.md).
   That client is not run here, and its streaming can't work: these servers don't stream.
+
+  </details>
 
 environment: clean
 secrets: [HF_TOKEN]

@@ -1,9 +1,8 @@
 format: 1
 title: Serve Llama 3.1
 text: |
-  Export a Llama with sharktank, compile it with IREE, serve it over HTTP with shortfin, and check its answer.
-
-  Only the server needs the GPU. To try every step first, choose "Try it on any CPU", which takes no token.
+  Get a Llama that answers over HTTP: export it with sharktank, compile it with IREE, and serve it with shortfin.
+  With no GPU or token, [try it on any CPU](llama.md?model=smollm2-135m).
 
 environment: clean
 secrets: [HF_TOKEN]

@@ -1,11 +1,9 @@
 format: 1
 title: Serve SDXL
 text: |
-  Make images with Stable Diffusion XL, served over HTTP by shortfin: from a model that you export and compile
-  yourself, or from AMD's prebuilt files. For what to expect, see
-  [the maker's samples](https://huggingface.co/stabilityai/stable-diffusion-xl-base-1.0).
-
-  Only the server needs the GPU. To try every step without one, choose "Try it on any CPU".
+  Get a server that draws images with Stable Diffusion XL, like
+  [the maker's samples](https://huggingface.co/stabilityai/stable-diffusion-xl-base-1.0). With no GPU,
+  [try it on any CPU](sdxl.md?model=sdxl-miniature).
 
 environment: clean
 ports: [PORT]
@@ -24,7 +22,6 @@ options:
     values:
       sdxl-base-1.0:
         title: SDXL base 1.0
-        text: The download's size and the GPU's memory are estimates from the sizes of the weights.
         tags: full-size
         facts:
           Size: 3.5B parameters
@@ -50,9 +47,6 @@ options:
     values:
       source:
         title: Export and compile
-        text: |
-          This way also serves a fine-tuned SDXL: download its repository instead. The UNet stays in float16,
-          which needs no calibration. Upstream itself supports only its quantised UNets, as in the prebuilt files.
       prebuilt:
         title: AMD's prebuilt files
         text: |
@@ -123,6 +117,9 @@ steps:
     text: |
       No token is needed. SDXL's own VAE overflows in float16 and gives black images, so the weights of
       AMD's corrected one take its place, as they do in shortfin's exporter.
+
+      For a fine-tuned SDXL, download its repository instead. The UNet stays in float16, which needs no
+      calibration. Upstream itself supports only its quantised UNets, as in the prebuilt files.
     needs: {download: 14GB, disk: 14GB}
     run: |
       hf download stabilityai/stable-diffusion-xl-base-1.0 --local-dir model --include \

@@ -16,9 +16,6 @@ title: Model
 values:
   llama-3.1-8b:
     title: Llama 3.1 8B Instruct
-    text: &gated >-
-      Meta's repository is gated: accept the licence on its Hugging Face page, then set `HF_TOKEN` to an
-      access token of that account.
     tags: [hub, safetensors, 8b]
     vars:
       <<: &instruct
@@ -51,7 +48,6 @@ values:
 
   llama-3.1-8b-base:
     title: Llama 3.1 8B
-    text: *gated
     tags: [hub, safetensors, 8b]
     vars:
       <<: &base
@@ -113,7 +109,6 @@ values:
 
   llama-3.1-70b:
     title: Llama 3.1 70B Instruct
-    text: *gated
     tags: [hub, safetensors, 70b]
     vars:
       <<: *instruct
@@ -129,7 +124,6 @@ values:
 
   llama-3.1-70b-base:
     title: Llama 3.1 70B
-    text: *gated
     tags: [hub, safetensors, 70b]
     vars:
       <<: *base

@@ -59,7 +59,7 @@ values:
 
   3.8.0:
     text: >-
-      Since 3.1.0, Llama's reply is now JSON and SDXL's holds PNG files, so older clients must change. Llama's
+      SDXL's reply now holds PNG files, where 3.1.0's held bare pixels, so older clients must change. Llama's
       replies no longer stream, and pipeline parallelism takes the place of tensor parallelism.
     tags:
       [llama, llama-mxfp4, llama-extras, replicas, pipeline-parallel, sdxl-prebuilt, sdxl-export, flux, cuda]
@@ -79,7 +79,9 @@ values:
       Upstream's developer guide: https://github.com/nod-ai/shark-ai/blob/v3.8.0/docs/developer_guide.md
 
   3.6.0:
-    text: The last release with tensor parallelism. Its Llama server replies in JSON, and refuses what it has no slot for.
+    text: >-
+      From Llama's server, the reply is now JSON and no longer plain text, so older clients must change. The server
+      refuses a request that it has no slot for. This is the last release with tensor parallelism.
     tags: [tensor-parallel]
     vars: {<<: *vars, sharktank: sharktank, llm_limits: --refusals QUEUE_FULL}
     pins:

@@ -3,7 +3,8 @@ format: 1
 first: [llama, llama-multi-device, llama-replicas, sdxl, flux]
 manual: true
 try_first: [smollm2-135m, miniature, sdxl-miniature, schnell-miniature]
-families: [llama-3.1-8b*, llama-3.1-70b*, llama-3.1-405b*]
+families: [llama-3.1-8b*, llama-3.1-70b*, llama-3.1-405b*, own-*]
+gather_files: true
 
 # Memory and architectures are the makers' figures. ROCm 6.3 is the version in upstream's container image; later
 # cards have the first version that supports them.
@@ -60,6 +61,19 @@ cards:
   - {group: Others, name: NVIDIA RTX 3090 or 4090, architecture: sm_86, memory: 24GiB, driver: *cuda, text: *no-server}
   - {group: Others, name: Any x86-64 CPU, text: "No GPU, driver or ROCm is needed. A full-size model is slow here."}
 
+other_cards: |
+  Ask the card for its architecture: `rocminfo | grep -m1 -o 'gfx[0-9a-f]*'` on AMD, or
+  `nvidia-smi --query-gpu=name,compute_cap --format=csv` on NVIDIA.
+
+  - **It is one of those above.** That card's plans fit yours, as far as your memory goes. NVIDIA's plans fit
+    every card of compute capability 8.0 or more.
+  - **It is another AMD architecture.** Open
+    [the small model's plan for the RX 7900 XTX](recipes/llama.md?model=smollm2-135m&target=gfx1100), and put
+    your `gfx` name in place of `gfx1100` in the compile step. Nobody has tried that here, and the compiler or ROCm may
+    refuse it: see [IREE's list of targets](https://iree.dev/guides/deployment-configurations/gpu-rocm/).
+  - **It is Intel's, Apple's or an older NVIDIA.** This guide has nothing for the GPU.
+    On Linux, [the CPU's plans](#any-x86-64-cpu) still apply.
+
 prerequisites:
   - title: System
     text: Linux, bash, curl, and [Python 3.11](https://www.python.org/downloads/) as `python3`.
@@ -76,11 +90,13 @@ prerequisites:
     needs: haproxy
     text: Version 2.5 or later. On Debian or Ubuntu, `sudo apt install haproxy`.
   - title: Smaller install
+    optional: true
     text: >-
-      Optional. pip's default `torch` is a CUDA build that these steps don't need. For the CPU build, first run
+      pip's default `torch` is a CUDA build that these steps don't need. For the CPU build, first run
       `export PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu`.
   - title: guidegen
-    text: Optional. It explains errors and checks your machine; [get it](installation.md#get-guidegen) if a step fails.
+    optional: true
+    text: It explains errors and checks your machine; [get it](installation.md#get-guidegen) if a step fails.
 
 sections:
   guidegen manual:
@@ -109,29 +125,15 @@ pages:
   home:
     title: Serve a model with SHARK
     before: |
-      Pick your hardware and a model, and get the commands. Each page also says whether those very
-      commands worked, where and when.
+      Pick your hardware and a model, and get the commands. Each page says whether they worked, where and when.
 
       SHARK is AMD's open stack for serving models: **sharktank** exports a model, **IREE** compiles it for your
       device, and **shortfin** serves it over HTTP. You need Linux and Python 3.11.
 
   hardware:
     before: |
-      Find your card, or [see what to try if it is not here](#my-card-is-not-listed). Memory is that of one
-      device. A status leads to the record of what was tested, and where.
-    after: |
-      ## My card is not listed
-
-      Ask the card for its architecture: `rocminfo | grep -m1 -o 'gfx[0-9a-f]*'` on AMD, or
-      `nvidia-smi --query-gpu=name,compute_cap --format=csv` on NVIDIA.
-
-      - **It is one of those above.** That card's plans fit yours, as far as your memory goes. NVIDIA's plans fit
-        every card of compute capability 8.0 or more.
-      - **It is another AMD architecture.** Open the small model's plan for the RX 7900 XTX, and put your `gfx`
-        name in place of `gfx1100` in the compile step. Nobody has tried that here, and the compiler or ROCm may
-        refuse it: see [IREE's list of targets](https://iree.dev/guides/deployment-configurations/gpu-rocm/).
-      - **It is Intel's, Apple's or an older NVIDIA.** This guide has nothing for the GPU.
-        On Linux, [the CPU's plans](#any-x86-64-cpu) still apply.
+      Find your card, or [see what to try if it is not here](#my-card-is-not-listed). Beside each model is the
+      memory that it needs on each GPU. Its page has more variants.
 
   installation:
     before: |
@@ -188,8 +190,8 @@ pages:
 
   changes:
     before: |
-      These are the differences between the plans of one release and the next, among the releases that this
-      guide covers. From 3.0, [start further down](#if-you-come-from-30s-sdxl-guide).
+      Choose the release that you have, and the one that you want. From 3.0,
+      [start further down](#if-you-come-from-30s-sdxl-guide).
     after: |
       ## If you come from 3.0's SDXL guide
 

@@ -85,7 +85,7 @@ def add_a_run_on_a_gpu(root):
     record["borrowed"] = [{"kind": "program", "name": "frob"}]
     record["hosts"][0]["gpus"] = [gpu]
     for step in record["steps"]:
-        step |= {"status": "passed", "reason": "", "seconds": 30, "made_in": None}
+        step |= {"status": "passed", "reason": "", "seconds": 30, "made_in": None, "busy": 0}
         step["metrics"] = {"peak_memory": 2e9, "output_bytes": 1e9}
     path.with_name("on-a-gpu.json").write_text(json.dumps(record))
 

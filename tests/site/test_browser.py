@@ -67,15 +67,19 @@ def test_links_open_their_plan_and_an_impossible_address_is_owned_up_to(visit):
     page.goto("recipes/talk/?model=large&release=1.0&target=gpu")
     shows(page, "talk release=2.0 model=large target=gpu")
     expect(page.locator(".gg-notice")).to_contain_text("no such plan here for 1.0, so this shows 2.0")
+    page.locator(".gg-evidence summary").click()
     page.get_by_role("link", name="Small · CPU").click()
     shows(page, "talk release=2.0 model=small target=cpu")
     page.go_back()
     shows(page, "talk release=2.0 model=large target=gpu")
 
 
-def test_a_badge_leads_to_the_record_that_earned_it(reader):
+def test_a_card_names_the_gpu_that_ran_its_plans_and_leads_to_the_record(reader):
     page = reader.open("hardware/")
-    reader.follow(page.locator(".gg-offers tr", has_text="Card").get_by_role("link", name="Passed"))
+    own, other = page.locator(".gg-tested").all()
+    expect(own).to_have_text("Only Rare 9000 has run any of its plans.")
+    expect(other).to_have_text("Not tested on this card. Only Rare 9000 has run any of its plans.")
+    reader.follow(other.get_by_role("link"))
     expect(page.locator("h2").first).to_contain_text("Rare 9000")
     expect(page.locator("h2").nth(1)).to_contain_text("no GPU")
 
@@ -93,6 +97,7 @@ def test_why_a_plan_is_partial_is_said_in_the_same_plain_words_on_every_page(rea
     )
     page = reader.open("recipes/talk/?model=large")
     expect(page.locator(".gg-card:visible")).to_contain_text(why)
+    reader.follow(page.locator(".gg-evidence summary"))
     reader.follow(page.locator(".gg-card:visible").get_by_role("link", name="See the record"))
     expect(page.locator("article")).to_contain_text(why)
     runners = "--max-download is|which is not set|this host has"

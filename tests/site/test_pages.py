@@ -69,7 +69,7 @@ def test_each_plan_opens_with_its_status_in_words(guide):
 def test_a_full_size_plan_has_its_needs_and_its_stand_ins_beside_its_own_status(guide):
     section = guide.sections("talk")["talk release=2.0 model=large target=gpu"]
     needs = words(section.select_one(".gg-needs"))
-    assert needs == "GPU 1 \N{MULTIPLICATION SIGN} gfx000 Download 140 GB estimate"
+    assert needs == "GPU 1 \N{MULTIPLICATION SIGN} gfx000 Download 140 GB estimate Time not measured"
     assert "read -rs RARE_TOKEN && export RARE_TOKEN" in words(section.select_one(".gg-before"))
     status = words(section.select_one(".gg-status"))
     assert "Stand-ins Small · CPU: passed." in status and "Small · Rare GPU: compiled only." in status
@@ -89,12 +89,10 @@ def test_a_status_leads_to_its_record(guide):
     assert record.select_one("a[href$='troubleshooting/#frobnicator-overflow']")
 
 
-def test_a_step_has_its_time_its_output_what_to_expect_and_the_known_failures(guide):
+def test_a_step_has_its_output_what_to_expect_and_the_known_failures(guide):
     section = guide.sections("talk")[SMALL]
     ask = words(section.select_one("[data-step=ask]"))
-    assert re.search(
-        r"Ran in .* s .*Expect The output contains small on cpu .*test machine small on cpu", ask
-    )
+    assert re.search(r"AskRan.*Expect The output contains small on cpu .*test machine small on cpu", ask)
     assert section.select_one("[data-step=compile] .gg-help a")["href"].endswith(
         "troubleshooting/#stage-compile"
     )
@@ -129,7 +127,7 @@ def test_a_rehearsal_is_called_that_and_its_output_is_not_shown_as_the_readers(g
     assert badge(section) == "Rehearsed" and "Blank weights, 2 of 80 layers." in words(section)
     steps = {step["data-step"]: words(step.select_one(".gg-badge")) for step in section.select(".gg-step")}
     assert steps["fetch"] == "Not run: replaced in the rehearsal" and steps["answer"] == "Not run"
-    assert steps["compile"].startswith("Rehearsed in") and "blank-noise" not in words(section)
+    assert steps["compile"] == "Rehearsed" and "blank-noise" not in words(section)
     link = section.select_one(".gg-card .gg-badge a")["href"]
     record = guide.page((guide.site / "recipes/card" / link).resolve())
     assert "never a pass" in words(record) and "blank-noise" in words(record)
@@ -143,9 +141,9 @@ def test_needs_are_measured_only_after_a_whole_run_and_the_disk_is_a_sum(guide):
         )
         for release in ("1.0", "2.0")
     )
-    assert "Memory 1 GB estimate Disk 18 GB estimate" in rehearsed and "Time" not in rehearsed
+    assert "Memory 1 GB estimate Disk 18 GB estimate" in rehearsed and "Time not measured" in rehearsed
     # Its install was of a slimmer build than the reader's, so its declared 2 GB count, not its 1 GB.
-    assert "Memory 2 GB measured Disk 5 GB estimate" in ran and "Time 2 min measured" in ran
+    assert "Memory 2 GB measured Disk 5 GB estimate" in ran and "Time about 2 min measured" in ran
 
 
 def test_measurements_are_compared_with_the_previous_release_and_drawn(guide):
@@ -162,15 +160,6 @@ def test_each_kind_of_step_is_shown_as_its_author_wrote_it(guide):
     assert "Shown, not run: needs root" in words(steps["root"]) and not steps["root"].select(".gg-passed")
     assert "Example, not run" in words(steps["tidy"]) and "Clean-up" in words(steps["tidy"])
     assert "answer 42" in words(steps["long"].select_one(".gg-output"))
-
-
-def test_a_verified_markdown_guide_is_listed_and_gets_no_page(lab):
-    lab.recipe("true")
-    lab.write("notes/start.md", "# Start\n\n```bash\ntrue\n```\n")
-    assert lab.verify("notes/start.md")["status"] == "passed"
-    assert lab.cli("render").exit_code == 0
-    assert re.search(r"`notes/start.md` \| .*>Passed<", (lab.root / "docs/status.md").read_text())
-    assert [page.name for page in (lab.root / "docs/recipes").iterdir()] == ["demo.md"]
 
 
 def test_an_audit_is_shown_as_an_audit_and_lapses_with_the_commands(lab):

@@ -96,6 +96,8 @@ def test_the_shipped_page_gets_smollm2s_answer_from_the_real_stack(lab, build, v
     guidegen.render(lab.root)
     page = visit("recipes/llama/", build(lab.root))
     page.get_by_role("radio", name="Try it on any CPU").check()
+    for fold in page.locator(".gg-optional > details > summary").all():
+        fold.click()
     said = {}
     try:
         for name, block in list(blocks(page)):

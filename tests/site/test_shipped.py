@@ -55,25 +55,89 @@ def test_every_plan_is_shown_exactly_and_every_key_is_in_the_reference(shipped):
     assert documented >= {key for each in (schema, *schema["$defs"].values()) for key in each["properties"]}
 
 
-def test_a_search_for_a_card_finds_what_it_can_run(reader, shipped):
+def test_a_search_finds_a_card_in_any_spelling_and_a_checklist(reader, shipped):
     page = reader.open("", shipped)
-    for words, card in [
-        ("MI250", "mi250"),
-        ("Radeon", "radeon"),
-        ("gfx90a", "mi250"),
-        ("7900 XTX", "7900-xtx"),
+    for words, place in [
+        ("MI250", "#instinct-mi210-mi250-or-mi250x"),
+        ("gfx90a", "#instinct-mi210-mi250-or-mi250x"),
+        ("RX6800", "#radeon-rx-6800-or-6900-xt"),
+        ("6700", "#my-card-is-not-listed"),
+        ("checklist 3.9.0", "checklists/3.9.0/"),
+        ("rtx 5070 ti", "#my-card-is-not-listed"),
+        ("405B", None),
+        ("7900XTX", "#radeon-rx-7900-xtx"),
     ]:
-        first = reader.search(words).and_(page.locator("[href*='#']")).first
-        expect(first).to_have_attribute("href", re.compile(f"hardware/.*#.*{card}"))
-    reader.follow(first)
-    offers = page.locator(":target ~ .gg-offers").first
-    expect(offers).to_contain_text("of GPU memory")
-    expect(offers).not_to_contain_text("70B")
+        reader.search(words)
+        found = page.locator(".md-search .gg-found a")
+        if place:
+            expect(found.first).to_have_attribute("href", re.compile(place))
+        else:
+            expect(found).to_have_count(0)
+    page.keyboard.press("Enter")
     expect(page.locator(":target + .gg-facts")).to_contain_text("ROCm 6.3")
-    reader.follow(offers.get_by_role("link").first)
+    offers = page.locator(":target ~ .gg-offers").first
+    expect(offers).not_to_contain_text("70B")
+    expect(page.locator(":target ~ .gg-beyond").first).to_contain_text(re.compile("70B.*no plan"))
+    reader.follow(page.locator(":target ~ .gg-actions").first.get_by_role("link"))
     shows(page, "llama", "model=llama-3.1-8b", "target=gfx1100")
     page.goto("recipes/llama/")
     shows(page, "target=gfx1100")
+
+
+def test_each_cards_list_is_short_and_told_once_and_an_a100_claims_no_pass(shipped):
+    page = shipped.page("hardware")
+    lists = [str(offers) for offers in page.select(".gg-offers")]
+    assert len(lists) == len(set(lists))
+    assert all(len(offers.select("li")) <= 6 for offers in page.select(".gg-offers"))
+    tested = page.select_one("#nvidia-a100 ~ .gg-tested").get_text()
+    assert re.match(r"Not tested on this card. Only NVIDIA H100\b", tested)
+    assert "Passed" not in page.get_text()
+
+
+def test_the_first_command_is_within_two_screens_of_a_phone(visit, shipped):
+    page = visit("", shipped, viewport={"width": 360, "height": 800})
+    for recipe in ("flux", "llama-cuda", "llama-multi-device", "llama-replicas", "sdxl", "llama"):
+        page.goto(f"recipes/{recipe}/")
+        shows(page, recipe)
+        assert page.locator(".gg-file").first.bounding_box()["y"] < 2 * 800, recipe
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), recipe
+        if recipe in ("flux", "sdxl"):
+            expect(page.locator("h1 + p", has_text="maker's samples").locator("a").first).to_be_in_viewport()
+    assert page.locator(".gg-commands").first.bounding_box()["y"] < 2 * 800
+    expect(page.locator(".gg-needs")).to_contain_text("Time not measured")
+    expect(page.locator(".gg-evidence li:visible")).to_have_count(0)
+    blocks = page.locator(".gg-copy:visible").evaluate_all("all => all.map(b => b.ariaLabel)")
+    assert blocks.index("Copy: Ask a question") < 9 and sum("the files" in b for b in blocks) == 1
+
+    server, around = (
+        page.locator(f"[data-step=server] {part}").first.evaluate("e => getComputedStyle(e).fontSize")
+        for part in (".hll", "pre > code")
+    )
+    assert float(server[:-2]) > 1.2 * float(around[:-2])
+    page.locator(".gg-contents").get_by_role("link", name="Start the server").click()
+    expect(page.locator("[data-step=server] h3")).to_be_in_viewport()
+    page.goto("recipes/llama/#step-strain")
+    expect(page.locator("[data-step=strain] summary").first).to_contain_text("Optional")
+    expect(page.locator("[data-step=strain] .gg-commands")).to_be_visible()
+
+
+@pytest.mark.parametrize("way_in", ["Follow the steps", "Serve Llama 3.1"])
+def test_a_reader_who_starts_with_no_gpu_stays_on_the_cpu(reader, shipped, way_in):
+    page = reader.open("", shipped)
+    reader.follow(page.locator("article").get_by_role("link", name=way_in))
+    if way_in != "Follow the steps":
+        reader.follow(page.get_by_role("link", name="try it on any CPU"))
+    shows(page, "target=cpu")
+    reader.pick("8B Instruct$")
+    shows(page, "model=llama-3.1-8b", "target=cpu")
+
+
+def test_a_variant_opens_on_the_readers_card(reader, shipped):
+    page = reader.open("recipes/llama/", shipped)
+    reader.pick("RX 7900")
+    page.goto("variants/")
+    reader.follow(page.get_by_role("link", name="8B Instruct, GGUF").first)
+    shows(page, "model=llama-3.1-8b-gguf", "target=gfx1100")
 
 
 def test_a_card_with_no_plan_gets_a_plain_answer(reader, shipped):
@@ -100,7 +164,7 @@ def test_the_readers_card_outlasts_every_choice_that_has_no_plan_for_it(reader, 
     reader.pick("3.9.0")
     shows(page, "release=3.9.0", "model=llama-3.1-8b", "target=gfx1100")
 
-    page.goto("recipes/sdxl/")
+    page.goto("recipes/flux/")
     expect(notice).to_contain_text("no such plan here for AMD RX 7900")
     page.reload()
     expect(notice).to_contain_text("no such plan here for AMD RX 7900")
@@ -149,10 +213,12 @@ def test_the_variants_are_pairs_that_exist_and_the_changes_tell_of_the_reply(rea
     assert [line.partition(" (")[0] for line in lines if "3.1.0" in line] == ["AMD MI300X or MI325X"]
     assert len(lines) > 2 and not any(line.startswith("gfx") for line in lines)
     page.goto("changes/")
-    change = page.locator("h3:has-text('Ask a question') ~ ul").first
-    expect(change).to_contain_text(
-        re.compile(r"Before: The output matches \^data:.*Now: In the JSON", re.DOTALL)
-    )
+    reader.pick("^3.1.0$")
+    expect(page.locator(".gg-plan:visible h2")).to_have_text("From 3.1.0 to 3.9.0")
+    [told] = page.locator(".gg-plan ul:visible").all_inner_texts()
+    assert "the reply is now JSON" in told and "amdsharktank" in told
+    expect(page.locator(".gg-plan pre:visible")).to_have_count(0)
+    expect(page.locator(".gg-plan")).not_to_contain_text("^data:")
 
 
 def test_each_prerequisite_has_a_link_or_a_command(reader, shipped):
@@ -162,6 +228,7 @@ def test_each_prerequisite_has_a_link_or_a_command(reader, shipped):
         expect(before.locator(f"a[href*='{address}']")).to_be_visible()
     expect(before).to_contain_text("export HF_TOKEN")
     expect(before).to_contain_text("download.pytorch.org/whl/cpu")
+    reader.follow(before.locator("summary"))
     expect(before.locator("li:not(:has(a, code))")).to_have_count(0)
     reader.follow(before.get_by_role("link", name="get it"))
     expect(page.locator(":target ~ .highlight").first).to_contain_text("pip install .")

@@ -112,9 +112,14 @@
       const hardware = hardwareOf(wishes);
       const wanted = new Map(hardware ? [...wishes, hardware] : wishes);
       const shown = plan?.selection ?? wanted;
-      // What the page opens with is held as if chosen, for this visit alone; the CPU of a trial is not.
+      // What the page opens with is held as if chosen, for this visit alone. So is the CPU of a trial, unless
+      // the reader has named their own hardware.
       const trial = [...shown].some(trialHardware);
-      view = { wishes: wishing([...shown].filter(([option]) => !(trial && option === HARDWARE)), wishes), picked };
+      const named = known(remembered()).some(([option]) => option === HARDWARE);
+      const butHardware = (choices) => [...choices].filter(([option]) => option !== HARDWARE);
+      const held = trial && named ? butHardware(shown) : [...shown];
+      const tried = trial && !named && hardware?.[1] === shown.get(HARDWARE);
+      view = { wishes: wishing(held, tried ? butHardware(wishes) : wishes), picked };
       if (place.firstChild !== plan?.section) place.replaceChildren(plan?.section ?? "");
       plan?.section.dispatchEvent(new Event("gg-shown", { bubbles: true }));
       for (const [option, field] of fields) {
@@ -122,6 +127,9 @@
           input.checked = input.value === shown.get(option);
           input.classList.toggle("gg-none", !nearest(wishing(view.wishes, [[option, input.value]]), option));
         }
+        // On a phone each option is one row that scrolls.
+        const chosen = field.querySelector(":checked")?.parentElement;
+        if (chosen) chosen.parentElement.scrollLeft = chosen.offsetLeft - 24;
       }
       form.querySelector(".gg-notice").replaceChildren(...notices(plan, wanted));
       const url = new URL(location.href);
@@ -139,6 +147,8 @@
     }
 
     function reveal(element) {
+      const fold = element.closest("details");
+      if (fold) fold.open = true;
       element.scrollIntoView();
       if (document.readyState !== "complete") addEventListener("load", () => element.scrollIntoView());
     }

@@ -6,11 +6,8 @@ steps:
     unless: {release: nightly}
     title: Install the packages
     text: |
-      Install everything into a new virtual environment, with Python 3.11 and one call of pip. sharktank
-      accepts any version of IREE, so packages that are installed one after the other can come from different
-      releases, and a compiler older than the exporter fails in ways that name neither. The list includes what
-      the stack imports without declaring it, and `constraints.txt` holds every other package to the version
-      that was verified.
+      Use a new virtual environment and [one call of pip](../installation.md#why-one-call-of-pip), so that all
+      packages are of one release.
     lock: ../locks/{{ release }}.txt
     run: |
       python3 -m venv .venv

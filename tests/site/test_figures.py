@@ -1,0 +1,98 @@
+"""A page gives only the figures that hold for its reader, and says where each comes from."""
+
+import json
+import re
+
+import pytest
+from bs4 import BeautifulSoup
+
+MOCK = {"format": 1, "files": [], "build": "true", "enter": "true", "cards": {"gfx000": {"memory": "64GB"}}}
+
+
+def page(lab, path="recipes/demo.md"):
+    assert lab.cli("render").exit_code == 0
+    return " ".join(BeautifulSoup((lab.root / "docs" / path).read_text(), "html.parser").get_text().split())
+
+
+def edit_steps(lab, *changes):
+    [path] = (lab.root / "evidence").glob("demo*.json")
+    record = json.loads(path.read_text())
+    for step, change in zip(record["steps"], changes, strict=True):
+        step |= change
+    path.write_text(json.dumps(record))
+
+
+@pytest.mark.parametrize(
+    ("busy", "metrics", "time", "badge"),
+    [
+        (0.05, {"cpu_seconds": 300}, "about 50 min measured", "Ran in 50 min"),
+        (0.7, {"cpu_seconds": 300}, "about 5 min estimate", "Ran "),
+        (None, {"cpu_seconds": 300}, "about 5 min estimate", "Ran "),
+        (0.7, {}, "not measured", "Ran "),
+    ],
+)
+def test_the_time_is_one_figure_and_never_a_busy_hosts_clock(lab, busy, metrics, time, badge):
+    lab.recipe("true", {"run": "true", "optional": True})
+    assert lab.verify()["status"] == "passed"
+    edit_steps(lab, {"seconds": 3000, "busy": busy, "metrics": metrics}, {"seconds": 900, "busy": 0})
+    plan, home = page(lab), page(lab, "index.md")
+    assert f"Time {time}" in plan and f"Time {time}" in home and f"s1{badge}" in plan
+    assert ("50 min" in plan + home) == (busy == 0.05)
+
+
+def test_a_step_has_no_figure_too_small_to_matter(lab):
+    lab.recipe("true", "true")
+    lab.verify()
+    edit_steps(lab, {"metrics": {"peak_memory": 3e6}}, {"metrics": {"peak_memory": 3e9}})
+    assert re.findall(r"\S+ \S+ of memory at most", page(lab)) == ["3 GB of memory at most"]
+
+
+@pytest.mark.parametrize(
+    ("left_out", "asked", "peak"),
+    [
+        ("0GB", "30GB", "Peak on the GPU 5 GB measured on a mock"),
+        ("20GB", "30GB", "Peak on the GPU 25 GB estimate, scaled from a mock"),
+        ("0GB", "0GB", None),  # a model of any size
+    ],
+)
+def test_a_mock_gives_the_gpus_memory_and_no_pass_speed_or_figure_of_a_step(lab, left_out, asked, peak):
+    lab.write("recipes/shared/fake/mock.yaml", json.dumps(MOCK))
+    blank = {"run": "truncate -s 1G w", "note": "Blank.", "gpu_memory_left_out": left_out}
+    card = {"mock": "fake", "needs": {"run": {"gpu": "gfx000", "gpu_memory": asked}}}
+    speed = {"rate": {"matches": r"(\d+) a second", "unit": "tokens/s"}}
+    lab.recipe(
+        {"stage": "download", "run": "echo real >w", "outputs": "w", "rehearse": blank},
+        {"stage": "compile", "run": "head -c 10 w >p", "outputs": "p"},
+        {"run": 'echo 5000000000 >"$GUIDEGEN_MOCK/peak"; echo $((40 + 7)) a second', "measure": speed},
+        options={"target": {"values": {"card": card}}},
+    )
+    assert lab.cli("verify", "--rehearse").exit_code == 0
+    plan = page(lab)
+    assert peak in plan if peak else "Peak on" not in plan
+    assert re.search(r"\[Rehearsed on a mock\]\S+ On .* no GPU but a mock of .* no pass", plan)
+    assert "Time not measured" in plan and not re.search(r"Passed|47 |Measured|ehearsed in", plan)
+    assert "Peak on the mock GPU | 5 GB" in page(lab, "records/rehearsals/demo_card.md")
+    home = page(lab, "index.md")
+    assert "No AMD GPU has run any of these commands.** Of the 1 plans for one, 1 ran" in home
+    assert "can't show an answer" in home
+
+
+def test_the_home_page_stops_saying_that_no_gpu_has_run_once_one_has(project):
+    assert "No AMD GPU" not in page(project, "index.md")
+    (project.root / "evidence/on-a-gpu.json").unlink()
+    assert "No AMD GPU has run any" in page(project, "index.md")
+
+
+def test_gathered_files_stop_at_a_change_of_folder_and_at_an_optional_step(lab):
+    for name in "abcde":
+        lab.write(f"recipes/{name}.txt", f"{name}\n")
+    lab.write("recipes/shared/site.yaml", "format: 1\ngather_files: true\n")
+    lab.recipe(
+        {"run": "cat a.txt", "files": "a.txt"},
+        {"run": "cat b.txt", "files": "b.txt", "optional": True},
+        {"run": "mkdir below && cd below", "files": "c.txt"},
+        {"run": "cat d.txt", "files": "d.txt"},
+        {"run": "cat e.txt", "files": "e.txt"},
+    )
+    blocks = page(lab).split("First paste this")[1:]
+    assert ["".join(re.findall(r"cat >\| (\w)", block)) for block in blocks] == ["ac", "b", "de"]

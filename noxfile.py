@@ -54,31 +54,32 @@ def rehearsal(session: nox.Session) -> None:
 
 @nox.session
 def recipes(session: nox.Session) -> None:
-    """Verify what this host can, then rehearse and audit the rest. Takes verify's arguments."""
+    """Verify what this host can, rehearse and audit the rest, and sum it up. Takes verify's arguments."""
     install(session)
     session.run("guidegen", "check", "--strict")
     failed = []
     for name, arguments in {
         "runs": ["verify", *session.posargs],
         "rehearsals": ["verify", "--rehearse", *session.posargs],
-        "audits": ["audit", *audit_arguments(session.posargs)],
+        "audits": ["audit", "--quiet", *shared_arguments(session.posargs, runs=True)],
+        "statuses": ["status", *shared_arguments(session.posargs)],
     }.items():
         try:
             session.run("guidegen", *arguments)
         except nox.command.CommandFailed:  # one failed plan must not cost the others their evidence
             failed.append(name)
     if failed:
-        session.error(f"there are failures among the {' and '.join(failed)}")
+        session.error(f"there are failures among the {', '.join(failed)}")
 
 
-def audit_arguments(arguments: list[str]) -> list[str]:
-    """Those of verify's arguments that audit shares."""
+def shared_arguments(arguments: list[str], *, runs: bool = False) -> list[str]:
+    """Those of verify's arguments that status shares or, since it `runs` the install, audit."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in ("set", "pin", "work", "evidence"):
+    for name in ("set", "pin", "wheels", "evidence", *(["work"] if runs else [])):
         parser.add_argument(f"--{name}", action="append", default=[])
     shared = vars(parser.parse_known_args(arguments)[0])
     names = itertools.takewhile(lambda argument: not argument.startswith("-"), arguments)
-    flags = [flag for flag in arguments if flag == "--unconfined"]
+    flags = [flag for flag in arguments if runs and flag == "--unconfined"]
     return [*names, *flags, *(f"--{name}={value}" for name, values in shared.items() for value in values)]
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -79,7 +80,7 @@ def check_command(recipes: tuple[str, ...], narrowing: Narrowing, strict: bool) 
     faults = [fault for recipe in catalog.recipes.values() for fault in unknown_kinds(recipe)]
     faults += () if recipes else _project_faults(project, catalog)
     try:
-        warnings = review(catalog.recipes, plans)
+        warnings = [*review(catalog.recipes, plans), *_not_offered(project, catalog, recipes)]
     except BadInput as error:
         raise BadInput(*error.faults, *faults) from None
     for warning in warnings:
@@ -89,6 +90,18 @@ def check_command(recipes: tuple[str, ...], narrowing: Narrowing, strict: bool) 
     counted = f", warnings: {len(warnings)}" if warnings else ""
     click.echo(f"No faults. Recipes: {len(catalog.recipes)}, plans: {len(plans)}{counted}.")
     sys.exit(int(strict and bool(warnings)))
+
+
+def _not_offered(project: Project, catalog: Catalog, named: tuple[str, ...]) -> Iterator[Fault]:
+    from guidegen.evidence.store import read_entries
+    from guidegen.lint.offers import unoffered, withdrawn
+
+    if any(loaded.options for loaded in catalog.recipes.values()):
+        with suppress(BadInput):  # another recipe's faults are not these ones'
+            beside = {loaded.shared.parent for loaded in catalog.recipes.values() if named}
+            others = [str(path) for folder in beside for path in recipes_in(folder).values()]
+            yield from unoffered(catalog, load_catalog(project, others) if others else catalog)
+        yield from withdrawn(catalog, read_entries(project.evidence)[0])
 
 
 def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:

@@ -3,14 +3,14 @@ from pathlib import Path
 
 import click
 
-from guidegen.cli import options
+from guidegen.cli import options, summary
 from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.evidence.wording import describe, doubt_lines, remarks, status_word
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.project import Project
 
 
-def _lines(status: PlanStatus) -> str:
+def _details(status: PlanStatus) -> str:
     lines = [describe(status.run)]
     if rehearsal := status.rehearsal:
         lines.append(f"{'':<13} {status_word(rehearsal)}  ({'; '.join(remarks(rehearsal))})")
@@ -23,6 +23,7 @@ def _lines(status: PlanStatus) -> str:
 @options.evidence
 @options.pins
 @options.wheels
+@click.option("--details", is_flag=True, help="Also say where each ran, what it lacked and what it borrowed.")
 @options.as_json
 def command(
     recipes: tuple[str, ...],
@@ -30,6 +31,7 @@ def command(
     evidence: Path | None,
     pins: tuple[str, ...],
     wheels: Path | None,
+    details: bool,
     as_json: bool,
 ) -> None:
     """Show each plan's status. Exits 1 on a failure, a doubt or a damaged record."""
@@ -42,5 +44,7 @@ def command(
     if as_json:
         options.print_json({"results": [status.as_json() for status in statuses], "damaged": damaged})
     else:
-        click.echo("\n".join(map(_lines, statuses)))
+        rows = [summary.row_with_rehearsal(status) for status in statuses]
+        lines = map(_details, statuses) if details else summary.table(rows)
+        click.echo("\n".join([*lines, "", *summary.closing(statuses)]))
     sys.exit(int(bool(damaged) or any(status.failed or status.doubts for status in statuses)))

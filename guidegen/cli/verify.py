@@ -1,15 +1,13 @@
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from guidegen.cli import options
+from guidegen.cli import options, summary
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.evidence.status import Result
 from guidegen.evidence.store import write_atomically
-from guidegen.evidence.wording import describe, status_word
 from guidegen.plan.catalog import Narrowing, Request
 from guidegen.plan.packages import parse_pins
 from guidegen.project import Project
@@ -136,12 +134,10 @@ def command(
                 runs = asked.run(jobs, screen.plan)
         statuses = asked.statuses(runs)
         results = [(rehearse and status.rehearsal) or status.run for status in statuses]
-        for run, result in zip(runs, results, strict=True):
-            if result.status != run.result.status:
-                screen.say(describe(result), result.status)
-        counts = Counter(map(status_word, results))
+        if results[1:] or any(r.status != run.result.status for r, run in zip(results, runs, strict=True)):
+            screen.say("\n".join([*summary.table(list(map(summary.row_of, results))), ""]))
         nothing = "No plan is outdated." if outdated else "No step of these plans has 'rehearse'."
-        screen.say(", ".join(f"{count} {word}" for word, count in counts.items()) or nothing)
+        screen.say(summary.totals(results) or nothing)
     if junit:
         from guidegen.evidence.junit import junit_xml
 

@@ -78,7 +78,7 @@ def step_digests(plan: Plan) -> tuple[str, ...]:
 def what_changed(plan: Plan, record: Record) -> str:
     """For a record of another fingerprint."""
     if not record.step_digests:
-        return "the commands, scripts or pins have changed since"
+        return "its commands or pins changed"
     changed, removed = [], []
     matcher = SequenceMatcher(None, record.step_digests, step_digests(plan), autojunk=False)
     for edit, old, old_end, new, new_end in matcher.get_opcodes():

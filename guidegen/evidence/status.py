@@ -84,6 +84,10 @@ class Result:
         return self.status == "failed" or bool(self.doubts)
 
     @property
+    def is_outdated(self) -> bool:
+        return self.is_bad or self.status in ("stale", "unverified")
+
+    @property
     def borrowed(self) -> tuple[Borrowed, ...]:
         return self.current.borrowed if self.current else ()
 
@@ -315,7 +319,6 @@ def result_of(plan: Plan, records: Iterable[Record]) -> Result:
     return result_from(plan, map(entry_of, records), [])
 
 
-_OUTDATED = ("stale", "unverified")
 _OF_THE_PLAN = ("recipe", "selection", "stand_in", "fingerprint")
 """The keys of a result that a rehearsal's JSON does not repeat."""
 
@@ -466,7 +469,7 @@ class Evidence:
     def outdated(self, plans: Iterable[Plan]) -> list[Plan]:
         """Those that are failed, in doubt, stale or unverified. Give rehearsals to ask it of rehearsals."""
         results = map(self.result, plans)
-        return [result.plan for result in results if result.is_bad or result.status in _OUTDATED]
+        return [result.plan for result in results if result.is_outdated]
 
     def unsettled(self, plan: Plan, host: Host) -> frozenset[str]:
         """The ids of the steps whose failure stands on this kind of host. Reuse would settle none."""

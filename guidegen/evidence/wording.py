@@ -23,7 +23,7 @@ def remarks(result: Result) -> list[str]:
     """Where and when it ran, why it is no pass, and what it borrowed."""
     notes = []
     if record := result.current:
-        notes.append(f"{record.finished:%Y-%m-%d} on {', then '.join(host.summary for host in record.hosts)}")
+        notes.append(f"{record.as_of:%Y-%m-%d} on {', then '.join(host.summary for host in record.hosts)}")
         notes += [note.rstrip(".") for note in result.notes]
     notes += [result.reason] if result.reason else []
     if result.set_aside and result.current:
@@ -31,6 +31,15 @@ def remarks(result: Result) -> list[str]:
     if result.borrowed:
         notes.append(f"borrowed {', '.join(map(str, result.borrowed))}")
     return notes
+
+
+def age_note(result: Result) -> str:
+    """For a pass that is older than its run."""
+    record = result.current
+    if not record or result.status != "passed" or record.as_of == record.finished:
+        return ""
+    oldest = next(step for step in result.plan.steps if result.by_id[step.id].made_at == record.as_of)
+    return f"as of {record.as_of:%Y-%m-%d %H:%M} UTC, when '{oldest.label}' ran; --fresh runs it again"
 
 
 def doubt_lines(doubts: Iterable[StoredDoubt]) -> list[str]:

@@ -29,7 +29,7 @@ class Catalog:
                 raise BadInput(f"--set: there is no option '{option}'{near_miss(option, options)}")
             for value in wanted:
                 if value not in known:
-                    hint = near_miss(value, known)
+                    hint = self._unlisted(option, value) or near_miss(value, known)
                     raise BadInput(f"--set: '{option}' is one of {', '.join(known)}, not '{value}'{hint}")
         plans = [
             plan
@@ -42,6 +42,10 @@ class Catalog:
                 "no plan has that selection; there are:\n" + "\n".join(f"  {p.name}" for p in self.plans)
             )
         return plans
+
+    def _unlisted(self, option: str, value: str) -> str:
+        exists = any((option, value) in loaded.value_origins for loaded in self.recipes.values())
+        return ": that value exists, but no row of 'selections' lists it" if exists else ""
 
     def only(self, narrowing: Narrowing) -> Plan:
         """The one plan that matches."""

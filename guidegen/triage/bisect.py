@@ -141,15 +141,15 @@ def _source_flags(plan: Plan, environment: Mapping[str, str]) -> Iterator[str]:
                     yield word
 
 
-def _listed(package: str, flags: list[str], environment: Mapping[str, str]) -> list[str]:
+def _pip(arguments: list[str], environment: Mapping[str, str]) -> subprocess.CompletedProcess[str]:
     # An environment made by uv or pipx has no pip of its own.
     python = sys.executable if importlib.util.find_spec("pip") else "python3"
     # `pip index` would pass over the [install] section of pip's configuration.
     settings = {
         f"PIP_{key.upper().replace('-', '_')}": value for key, value in pip_settings(environment).items()
     }
-    asked = subprocess.run(
-        [python, "-m", "pip", "index", "versions", *flags, "--", package],
+    return subprocess.run(
+        [python, "-m", "pip", *arguments],
         env={**environment, **settings, "PIP_QUIET": "0"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -157,6 +157,16 @@ def _listed(package: str, flags: list[str], environment: Mapping[str, str]) -> l
         errors="replace",
         check=False,
     )
+
+
+def _is_yanked(pin: str, flags: list[str], environment: Mapping[str, str]) -> bool:
+    """For a version that pip does not list: it takes a yanked one that is named. No package is built."""
+    dry = ["--dry-run", "--no-deps", "--ignore-installed", "--only-binary=:all:"]
+    return not _pip(["install", *dry, *flags, "--", pin], environment).returncode
+
+
+def _listed(package: str, flags: list[str], environment: Mapping[str, str]) -> list[str]:
+    asked = _pip(["index", "versions", *flags, "--", package], environment)
     if not (listed := re.search(r"(?m)^Available versions: (.+)", asked.stdout)):
         said = asked.stderr.strip().rpartition("\n")[2]
         raise BadInput(f"--package: pip offers no version of '{package}': {said}")
@@ -176,6 +186,8 @@ def versions_between(
     # pip takes `2.0+cpu` for the pin `2.0`.
     offered = sorted({v if any(end.local for end in ends) else Version(v.public) for v in listed})
     for flag, end in zip(("--good", "--bad"), ends, strict=True):
+        if end not in offered and _is_yanked(f"{package}=={end}", flags, environment):
+            offered = sorted([*offered, end])
         if end not in offered:
             nearest = sorted(
                 sorted(offered, key=lambda v: abs(offered.index(v) - sum(o < end for o in offered)))[:12]

@@ -35,6 +35,11 @@ def signature(finding: Finding) -> str:
     return f"{finding.kind}: {text}"
 
 
+def headline(finding: Finding) -> str:
+    """What `signature` is made of, for people: with its numbers, and so perhaps with local paths."""
+    return f"{finding.kind}: {finding.details.get('frame') or ' '.join(finding.message.split())}"
+
+
 @dataclass(frozen=True)
 class Ran:
     status: int | None

@@ -28,7 +28,7 @@ from guidegen.run.settings import Settings
 from guidegen.triage import reproducer
 from guidegen.triage.bisect import Bisection
 from guidegen.triage.facts import Facts, load_facts
-from guidegen.triage.replay import Case, Ran, Replay, Shrinking, calls_in, noting_calls, signature
+from guidegen.triage.replay import Case, Ran, Replay, Shrinking, calls_in, headline, noting_calls
 from guidegen.triage.reproducer import Failure, bisections, last_worked
 from guidegen.workspace.leases import lease_port
 from guidegen.workspace.runs import end_processes, new_run
@@ -83,7 +83,7 @@ def page(
         record=record,
         step=named(failure.step),
         ran=record.steps[failure.index],
-        signature=signature(failure.finding),
+        headline=headline(failure.finding),
         attempt=attempt,
         versions=versions,
         commits=commits,
@@ -174,7 +174,7 @@ class Report:
     def _differences(self, ran: Ran) -> Iterator[str]:
         wanted = self.failure.finding
         marks = {"expectation-failed": reproducer.WRONG_ANSWER, "timeout": reproducer.TOO_SLOW}
-        instead = signature(ran.findings[0]) if ran.findings else f"exit status {ran.status}"
+        instead = headline(ran.findings[0]) if ran.findings else f"exit status {ran.status}"
         if ran.status is None:
             yield "it ran out of time"
         elif not ran.status:

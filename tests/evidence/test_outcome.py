@@ -143,7 +143,7 @@ def test_how_far_a_run_got(history, stages, steps, reach):
 
 def test_status_says_what_a_run_borrowed(history):
     history.add("passed passed", borrowed=[{"kind": "variable", "name": "PYTHONPATH"}])
-    assert "borrowed the variable PYTHONPATH" in history.lab.cli("status").stdout
+    assert "borrowed the variable PYTHONPATH" in history.lab.cli("status", "--details").stdout
 
 
 @pytest.mark.parametrize(

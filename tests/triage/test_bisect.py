@@ -136,3 +136,16 @@ def test_bad_arguments_are_refused_before_anything_runs(lab, shop, arguments, sa
 def test_a_plan_that_ignores_pins_is_refused(lab):
     lab.recipe("pip install tool")
     assert "no step of demo changes with a pin" in lab.cli(*BISECT, "--good", "1", "--bad", "2").stderr
+
+
+def test_a_yanked_version_may_be_an_end(shop):
+    for version in ("1.0", "2.0", "3.0"):
+        shop.offer(version)
+    links = [
+        f'<a href="{wheel.name}"{" data-yanked" * ("-1.0-" not in wheel.name)}>{wheel.name}</a>'
+        for wheel in shop.folder.iterdir()
+    ]
+    page = shop.lab.write("index/links.html", "\n".join(links).replace("yanked", 'yanked="broken"'))
+    shop.lab.write("pip.conf", f"[install]\nno-index = true\nfind-links = {page}\n")
+    shop.recipe("tool")
+    assert versions_between("tool", "1.0", "3.0", shop.lab.plans()[0], os.environ) == ["1.0", "3.0"]

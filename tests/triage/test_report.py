@@ -150,3 +150,9 @@ def test_there_is_no_report_without_a_failure_nor_into_a_folder_that_is_in_use(l
     lab.write("mended", "")
     lab.cli("verify")
     assert "which is passed" in lab.cli("report", "demo", "-o", "out").stderr
+
+
+def test_the_report_quotes_the_failure_with_its_numbers(lab):
+    lab.recipe("echo 'error: runtime supports 16.0, module has 17.0' >&2; false")
+    _, files = reported(lab)
+    assert "runtime supports 16.0, module has 17.0" in files["report.md"].partition("the same way")[2]

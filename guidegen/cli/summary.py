@@ -1,0 +1,137 @@
+"""Many results at a glance: a short line for each, a reason only where something is wrong, and totals."""
+
+import math
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from guidegen.evidence.effort import Effort, effort_of
+from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.wording import doubt_lines, status_word
+
+_WIDTH = 100
+_NAME_WIDTH = 50
+
+
+@dataclass
+class Row:
+    result: Result
+    notes: list[str] = field(default_factory=list)
+    """A few words each."""
+    reasons: list[str] = field(default_factory=list)
+    """What is wrong."""
+    doubts: list[str] = field(default_factory=list)
+
+
+def row_of(result: Result) -> Row:
+    plan, record = result.plan, result.current
+    row = Row(result, reasons=list(_reasons(result)), doubts=doubt_lines(result.doubts))
+    if record and result.status == "passed":
+        row.notes.append(f"{record.as_of:%Y-%m-%d}")
+    elif result.status == "partial" and result.reach != "none" and not plan.rehearses:
+        row.notes.append(result.reach)
+    if record and plan.stand_in:
+        row.notes.append("stand-in")
+    if record and plan.setup:
+        row.notes.append("after a set-up that readers don't see")
+    return row
+
+
+def row_with_rehearsal(status: PlanStatus) -> Row:
+    row = row_of(status.run)
+    row.doubts = doubt_lines(status.doubts)
+    if rehearsal := status.rehearsal:
+        word = status_word(rehearsal)
+        own = [f"{word}: {reason}" for reason in _reasons(rehearsal) if reason not in row.reasons]
+        if own:
+            row.reasons += own
+        elif rehearsal.status != "stale":
+            row.notes = [note for note in row.notes if note != status.reach] + [word]
+    if status.audit_failed:
+        row.reasons.append("its audit found a fault")
+    return row
+
+
+def _reasons(result: Result) -> Iterator[str]:
+    """What a host lacks is nothing wrong, and a doubt has lines of its own."""
+    if result.reason and result.status not in ("partial", "skipped"):
+        yield result.reason
+    if result.set_aside and result.current:
+        yield f"another run does not count: it {result.set_aside}"
+
+
+def table(rows: Sequence[Row]) -> Iterator[str]:
+    """Where the plans' names are long, they have only the options' values."""
+    plans, words = [row.result.plan for row in rows], [status_word(row.result) for row in rows]
+    names, word_width = [plan.name for plan in plans], max(len("known-failure"), *map(len, words))
+    if any(len(name) > _NAME_WIDTH for name in names):
+        names = [" ".join([plan.recipe, *plan.selection.values()]) for plan in plans]
+        word_width = max(map(len, words))
+    name_width = min(_NAME_WIDTH, max(map(len, names)))
+    for row, word, name in zip(rows, words, names, strict=True):
+        start = f"{word:<{word_width}} {name:<{name_width}}"
+        beside, below = [*row.notes, *row.reasons], list[str]()
+        while beside and (len(_line(start, beside)) > _WIDTH or "\n" in beside[-1]):
+            below.insert(0, beside.pop())
+        yield _line(start, beside)
+        for text in below:
+            yield from _wrapped(text, "  ")
+        yield from row.doubts
+
+
+def _line(start: str, notes: Sequence[str]) -> str:
+    return f"{start}  ({'; '.join(notes)})" if notes else start.rstrip()
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        text,
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def totals(results: Sequence[Result]) -> str:
+    return ", ".join(f"{count} {word}" for word, count in Counter(map(status_word, results)).most_common())
+
+
+def closing(statuses: Sequence[PlanStatus]) -> Iterator[str]:
+    """What it takes to bring all up to date, and then the totals."""
+    runs = [status.run for status in statuses]
+    rehearsals = [status.rehearsal for status in statuses if status.rehearsal]
+    known = [*runs, *rehearsals]
+    if rehearsals:  # then the others are due too
+        due = (status.plan.rehearsal for status in statuses if not status.rehearsal)
+        known += [Result(plan, "unverified") for plan in due if plan]
+    # `verify` leaves out a value that is only run on request.
+    asked = [r for r in known if not any(value.on_request for value in r.plan.values.values())]
+    if outdated := [result for result in asked if result.is_outdated]:
+        counts = Counter("rehearsal" if result.plan.rehearses else "plan" for result in outdated)
+        what = " and ".join(_counted(count, noun) for noun, count in counts.items())
+        yield from _wrapped(f"To run: {what}{_estimate(effort_of(outdated, known))}.")
+        yield from (f"  guidegen verify --outdated{' --rehearse' * (noun != 'plan')}" for noun in counts)
+    if rehearsals:
+        yield from _wrapped(
+            f"{_counted(len(rehearsals), 'rehearsal')}: {totals(rehearsals).replace('rehearsal ', '')}"
+        )
+    stand_ins = sum(run.status == "passed" and run.plan.stand_in for run in runs)
+    remark = f"; stand-ins among the passed: {stand_ins}" if stand_ins else ""
+    yield from _wrapped(f"{_counted(len(runs), 'plan')}: {totals(runs)}{remark}")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _estimate(effort: Effort) -> str:
+    if not effort.seconds:
+        return ""
+    cold, warm = (math.ceil(seconds / 60) for seconds in (effort.seconds, effort.seconds - effort.reusable))
+    words = f", in about {cold} min"
+    if warm < cold:
+        words += f" ({max(warm, 1)} if earlier builds are reused)"
+    return words + (f", not counting {effort.untimed} never timed" if effort.untimed else "")

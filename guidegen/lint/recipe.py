@@ -131,5 +131,5 @@ def _lock(step: Step, plan: Plan) -> Iterator[Fault]:
 def _inputs(step: Step, root: Path) -> Iterator[Fault]:
     for name in step.inputs:
         if name.startswith("/") and "$" not in name and not Path(name).resolve().is_relative_to(root):
-            message = f"the input {name} is outside the project, so the plan stays passed when it changes"
+            message = f"the input {name} is outside the project, so a reader may not have it"
             yield Fault(message, step.place)

@@ -86,3 +86,13 @@ def test_a_pass_from_the_future_takes_no_failure_off_the_page(lab):
     lab.cli("render")
     page = (lab.root / "docs/recipes/demo.md").read_text()
     assert ("gg-failed" in page, "gg-passed" in page) == (True, False)
+
+
+def test_a_pass_under_another_python_takes_no_failure_back(lab, monkeypatch):
+    lab.recipe({"run": "python3 --version", "needs": {"commands": "python3"}, "expect": {"contains": "3.12"}})
+    monkeypatch.setenv("PATH", f"{lab.root / 'bin'}:/usr/bin:/bin")
+    for version in ("3.9.18", "3.12.1"):
+        lab.write("bin/python3", f"#!/bin/sh\necho Python {version}\n").chmod(0o755)
+        ran = lab.verify()
+        assert f'"python": "{version}"' in (lab.root / f"evidence/{ran['record']}.json").read_text()
+    assert (ran["status"], told(lab)[0]) == ("passed", "failed")

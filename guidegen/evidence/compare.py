@@ -117,6 +117,8 @@ class Trend:
     """The newest two measurements of the last point but one, or its only one."""
     after: tuple[float, ...]
     """Likewise, of the last point."""
+    quiet: bool
+    """Whether the host is known to have been quiet for both points."""
 
     @property
     def settled(self) -> bool:
@@ -150,6 +152,9 @@ class Trend:
 
     @property
     def notable(self) -> bool:
+        if self.quantity.name == "cpu_seconds" and not self.quiet:
+            # Others' work on the same core can double the processor time that a step takes.
+            return self.exceeds(1 if self.worse else 0.5)
         return self.exceeds(self.quantity.spread)
 
     @property
@@ -167,6 +172,7 @@ class _Figure(NamedTuple):
     host: Host
     values: tuple[float, ...]
     """The newest first."""
+    quiet: bool
 
 
 def trends(statuses: Sequence[PlanStatus], runs: Runs = attrgetter("counted")) -> list[Trend]:
@@ -182,7 +188,10 @@ def trends(statuses: Sequence[PlanStatus], runs: Runs = attrgetter("counted")) -
 def _trend(figures: Sequence[_Figure]) -> Trend:
     before, last = figures[-2:]
     points = tuple((figure.plan, figure.values[0]) for figure in figures)
-    return Trend(last.step, last.quantity, last.rehearsal, last.host, points, before.values, last.values)
+    quiet = before.quiet and last.quiet
+    return Trend(
+        last.step, last.quantity, last.rehearsal, last.host, points, before.values, last.values, quiet
+    )
 
 
 def _figures(real: Plan, plan: Plan, records: Sequence[Record]) -> dict[Hashable, _Figure]:
@@ -196,7 +205,8 @@ def _figures(real: Plan, plan: Plan, records: Sequence[Record]) -> dict[Hashable
             key = step.id, quantity, host.kind, pace, depth
             earlier = found[key].values[:1] if key in found and not quantity.exact else ()
             if not (earlier and _is_repeated(ran)):
-                found[key] = _Figure(real, step, quantity, depth is not None, host, (value, *earlier))
+                values = (value, *earlier)
+                found[key] = _Figure(real, step, quantity, depth is not None, host, values, bool(ran.quiet))
     return found
 
 

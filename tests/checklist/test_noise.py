@@ -94,3 +94,10 @@ def test_five_changes_lead_with_the_worst_and_tell_a_shared_one_once(desk):
     first, *others = changes.split("\n- ")[1:]
     assert "`compile` went from 1 MB to 2 MB (+100%); **over its budget of 10%**. Likewise in 2 more" in first
     assert len(others) == 4
+
+
+@pytest.mark.parametrize(("busy", "listed"), [(0.1, True), (0.8, False), (None, False)])
+def test_half_as_much_processor_time_again_is_a_change_only_between_quiet_hosts(desk, busy, listed):
+    desk.record(OLD, compile={"busy": 0.1, "metrics": {"cpu_seconds": 28}})
+    desk.record(NEW, compile={"busy": busy, "metrics": {"cpu_seconds": 45}})
+    assert bool(desk.answer()["changes"]["measurements"]) is listed

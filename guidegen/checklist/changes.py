@@ -60,6 +60,8 @@ class Measured:
     blocks: bool
     settled: bool
     """It is exact, or a second measurement agrees."""
+    quiet: bool
+    """Both hosts are known to have been quiet."""
     again: bool
     """It will block if a second measurement agrees."""
     command: str
@@ -226,6 +228,7 @@ def _measured(since: str, trend: Trend, yardstick: Yardstick) -> Measured | None
         over=over.worse_by if over else None,
         blocks=binding and trend.settled,
         settled=trend.settled,
+        quiet=trend.quiet,
         again=binding and not trend.settled,
         command=yardstick.command((trend.rehearsal and plan.rehearsal) or plan),
     )

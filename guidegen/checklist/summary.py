@@ -12,6 +12,7 @@ _Thing = TypeVar("_Thing")
 
 _SCATTER, _BRIEF = 0.25, 10
 """Like runs differ by this share, and by this many seconds, so that one such figure is no headline."""
+_SCATTER_UNDER_LOAD = 1
 _SLIGHT = 0.05
 
 
@@ -60,7 +61,9 @@ def _grouped(things: Iterable[_Thing], key: Callable[[_Thing], Hashable]) -> tup
 def _is_telling(m: Measured) -> bool:
     if m.settled or m.over is not None:
         return True
-    return m.change > _SCATTER and (m.unit != "s" or abs(m.now - m.was) > _BRIEF)
+    return m.change > (_SCATTER if m.quiet else _SCATTER_UNDER_LOAD) and (
+        m.unit != "s" or abs(m.now - m.was) > _BRIEF
+    )
 
 
 def _is_a_loss(m: Measured) -> bool:

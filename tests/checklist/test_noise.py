@@ -87,7 +87,7 @@ def test_the_command_that_measures_again_makes_a_second_measurement(empty_desk):
 def test_five_changes_lead_with_the_worst_and_tell_a_shared_one_once(desk):
     for plan in ("large gpu", "small gpu", "small cpu"):
         for release, size in (("1.9", 1e6), ("1.10", 2e6)):
-            slight = {"metrics": {"output_bytes": 1e6 + size / 50, "cpu_seconds": size / 1e4}}
+            slight = {"metrics": {"output_bytes": 1e6 + size / 50, "cpu_seconds": (size / 1e5) ** 2}}
             grown = {"metrics": {"output_bytes": size}}
             desk.record(f"{release} {plan}", install=slight, compile=grown, ask=slight)
     changes = desk.run("checklist --release 1.10").stdout.partition("## Changes")[2].partition("\n## ")[0]
@@ -101,3 +101,21 @@ def test_half_as_much_processor_time_again_is_a_change_only_between_quiet_hosts(
     desk.record(OLD, compile={"busy": 0.1, "metrics": {"cpu_seconds": 28}})
     desk.record(NEW, compile={"busy": busy, "metrics": {"cpu_seconds": 45}})
     assert bool(desk.answer()["changes"]["measurements"]) is listed
+
+
+@pytest.mark.parametrize(("busy", "leads"), [(0.1, True), (None, False)])
+def test_one_slow_sample_is_not_called_worse_and_leads_only_between_quiet_hosts(desk, busy, leads):
+    desk.edit("recipes/talk.yaml", '{{ flag }}"', SPEED)
+    for plan, speed in ((OLD, 53), (NEW, 35)):
+        desk.record(plan, compile={"busy": busy, "metrics": {"speed": speed}})
+    short, _, rest = desk.run("checklist --release 1.10 --all").stdout.partition("## Every change")
+    assert ("35 tokens/s (-34%); may be noise" in short) is leads
+    assert "35 tokens/s (-34%) | may be noise, measured once |" in rest
+
+
+def test_the_whole_list_has_the_waivers_lines_of_every_blocker_over_its_budget(desk):
+    peak(desk, OLD, 259, age=5)
+    for age in (4, 3):
+        peak(desk, NEW, 343, age=age)
+    rest = desk.run("checklist --release 1.10 --all").stdout.partition("## Every blocker")[2]
+    assert f'      - waives: "{MEMORY}"\n' in rest

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from guidegen.checklist.build import Sources, build_checklist
+from guidegen.checklist.changes import label
 from guidegen.checklist.release import release_of
 from guidegen.checklist.requirements import criteria_for
 from guidegen.plan.catalog import load_catalog
@@ -78,3 +79,17 @@ def test_the_shipped_policy_asks_for_amd_hardware_and_rehearsals_and_retires_wha
             assert rehearsed and plan.mock, plan.name
         if plan.stand_in and plan.selection["target"] == "gfx942":
             assert real.level == "passed", plan.name
+
+
+def test_the_shipped_policy_asks_full_size_of_the_leading_models_from_source_alone(tmp_path):
+    project = Project(tmp_path, shipped_recipes())
+    plans = load_catalog(project).plans
+    policy = Sources.read(project, plans).policy
+    criteria = ((plan, criteria_for(plan, policy)) for plan in release_of(plans, "3.9.0").plans)
+    assert {label(plan) for plan, asked in criteria if asked and asked.level == "full-size"} == {
+        "llama llama-3.1-8b gfx942",
+        "llama llama-3.1-70b gfx942",
+        "llama-multi-device llama-3.1-70b gfx942 devices=2",
+        "sdxl sdxl-base-1.0 build=source gfx942",
+        "flux flux.1-dev build=source gfx942",
+    }

@@ -61,9 +61,8 @@ def _grouped(things: Iterable[_Thing], key: Callable[[_Thing], Hashable]) -> tup
 def _is_telling(m: Measured) -> bool:
     if m.settled or m.over is not None:
         return True
-    return m.change > (_SCATTER if m.quiet else _SCATTER_UNDER_LOAD) and (
-        m.unit != "s" or abs(m.now - m.was) > _BRIEF
-    )
+    scatter = _SCATTER if m.quiet else _SCATTER_UNDER_LOAD
+    return m.change > scatter and (m.unit != "s" or abs(m.now - m.was) > _BRIEF)
 
 
 def _is_a_loss(m: Measured) -> bool:

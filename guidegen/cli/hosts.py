@@ -3,7 +3,6 @@
 import json
 import shlex
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -66,7 +65,7 @@ def doctor_command(
     Exits 1 if there is a finding.
     """
     from guidegen.doctor.drivers import driver_findings
-    from guidegen.doctor.environment import can_load, find_interpreter, read_environment, read_freeze
+    from guidegen.doctor.environment import find_interpreter, read_environment, read_freeze
     from guidegen.doctor.packages import bug_report, examine
     from guidegen.doctor.stack import stack_for
 
@@ -82,7 +81,7 @@ def doctor_command(
         interpreter = find_interpreter(python)
         subject, host, environment = str(interpreter), probe(project.work), read_environment(interpreter)
         diagnosis = examine(environment, stack, release, pip=f"{shlex.quote(subject)} -m pip")
-        drivers = driver_findings(host, stack.facts.drivers, partial(can_load, interpreter))
+        drivers = driver_findings(host, stack.facts.drivers, interpreter)
         diagnosis = replace(diagnosis, findings=(*diagnosis.findings, *drivers))
 
     block = bug_report(environment, diagnosis, stack, host) if report else None

@@ -29,7 +29,6 @@ import importlib.metadata, json
 found = [[d.metadata["Name"], d.version] for d in importlib.metadata.distributions()]
 print(json.dumps([["python", "%d.%d.%d" % sys.version_info[:3]], *filter(all, found)]))
 """
-_LOAD_LIBRARY = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
 
 
 @dataclass(frozen=True)
@@ -69,11 +68,6 @@ def read_environment(python: Path) -> Environment:
         said = result.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
         problem = f"{python}: it did not list its packages, as Python 3.8 or later would"
         raise BadInput(problem + (f" ({said})" if said else "")) from None
-
-
-def can_load(python: Path, library: str) -> bool:
-    """Whether a program of this interpreter would find a shared library."""
-    return _run(python, _LOAD_LIBRARY, library).returncode == 0
 
 
 MOST_BYTES = 4 << 20

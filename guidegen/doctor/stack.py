@@ -83,9 +83,19 @@ class Driver(Strict):
     library: Scalar = ""
     """A shared library that the runtime loads."""
     library_variable: Scalar = ""
-    """A variable that names another place for it. If that is set, the library is not tried."""
+    """A variable that names other places for it, with `;` between them: folders, or `file:` and a path."""
+    library_folders: Many[Scalar] = ()
+    """Where it may lie though the loader does not find it. They may have `*` and `$VARIABLE`."""
+    start_function: Scalar = ""
+    """The library's function that starts it, given 0."""
+    count_function: Scalar = ""
+    """Its function that counts the GPUs into an int."""
     advice: Scalar
     """How to get the driver."""
+    unseen: Scalar = ""
+    """The advice where the library is installed, and the kernel shows no GPU."""
+    mismatch: Scalar = ""
+    """The advice where the kernel shows a GPU, and the library finds none."""
 
 
 class DoctorFile(Strict):
@@ -105,6 +115,10 @@ class DoctorFile(Strict):
     """What is known not to work."""
     drivers: dict[Name, Driver] = Field(default_factory=dict)
     """By vendor: `amd` or `nvidia`."""
+    python: Range = ""
+    """The versions of `python3` with which `guidegen gpu` goes on."""
+    programs: Many[Scalar] = ()
+    """The programs without which it does not."""
     report: Many[Package] = ()
     """Further packages that a bug report should name."""
 

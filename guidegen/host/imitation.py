@@ -28,9 +28,13 @@ def imitation_in(environment: Mapping[str, str], root: Path = Path("/")) -> str:
             return f"{library.name} is preloaded, and may imitate a GPU"
     for folder in folders:
         for library in folder.glob("*.so*"):
-            if _holds(library, [_MOCK], _LARGEST_MOCK):
+            if is_a_mock(library):
                 return f"the {library.name} on LD_LIBRARY_PATH is a mock of a GPU"
     return ""
+
+
+def is_a_mock(library: Path) -> bool:
+    return _holds(library, [_MOCK], _LARGEST_MOCK)
 
 
 def _preloaded(environment: Mapping[str, str], folders: list[Path], root: Path) -> Iterator[Path]:

@@ -55,9 +55,31 @@ drivers:
     pci_vendor: "0x1002"
     library: libamdhip64.so
     library_variable: IREE_HIP_DYLIB_PATH
+    library_folders:
+      [$ROCM_PATH/lib, /opt/rocm/lib, /opt/rocm-*/lib, $CONDA_PREFIX/lib, /usr/lib/*-linux-gnu, /usr/lib64, /usr/lib]
+    start_function: hipInit
+    count_function: hipGetDeviceCount
+    unseen: >-
+      In a container, start it with `--device /dev/kfd --device /dev/dri`. Otherwise load the kernel's driver with
+      `sudo modprobe amdgpu`, and see that `rocminfo` lists the GPU.
+    mismatch: >-
+      See whether `rocminfo` lists it. This ROCm may be older than the card, or of another release than the `amdgpu`
+      driver.
     advice: Install ROCm with its `amdgpu` kernel driver, and add `/opt/rocm/lib` to `LD_LIBRARY_PATH`.
   nvidia:
     pci_vendor: "0x10de"
+    library: libcuda.so
+    library_folders: [/usr/lib/*-linux-gnu, /usr/lib64, /usr/lib, /usr/local/nvidia/lib64, /usr/lib/wsl/lib]
+    start_function: cuInit
+    count_function: cuDeviceGetCount
+    unseen: In a container, start it with `--gpus all`. Otherwise see that `nvidia-smi` lists the GPU.
+    mismatch: >-
+      The library must be the one that came with the kernel's driver, and not the toolkit's stub. See whether
+      `nvidia-smi` works, and what is on `LD_LIBRARY_PATH`.
     advice: Install NVIDIA's driver, and check it with `nvidia-smi`.
+
+# What `guidegen gpu` asks of a host before it installs anything. The locks were made with 3.11.
+python: ">=3.11,<3.13"
+programs: [curl]
 
 report: [sharktuner, amdsharktuner, diffusers, transformers, tokenizers, huggingface-hub, gguf, numpy]

@@ -1,0 +1,136 @@
+"""Open a vendor's runtime library as the stack would, and say how to mend what keeps it from loading."""
+
+import glob
+import json
+import re
+import shlex
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from guidegen.doctor.stack import Driver
+from guidegen.findings.model import Finding
+
+_SECONDS = 60
+# In a process of its own: the loader reads its variables once, and a broken driver may crash or hang.
+_TRY = """
+import ctypes, json, sys
+name, start, count = sys.argv[1:]
+try:
+    library = ctypes.CDLL(name)
+    devices = ctypes.c_int()
+    status = (start and library[start](0)) or (count and library[count](ctypes.byref(devices))) or 0
+except (OSError, AttributeError) as error:
+    print(json.dumps({"error": str(error)}))
+else:
+    stem = name.rpartition("/")[2].partition(".so")[0] + ".so"
+    paths = [line.split(None, 5)[-1].strip() for line in open("/proc/self/maps") if stem in line]
+    found = {"path": (paths + [name])[0], "status": status, "devices": devices.value if count else None}
+    print(json.dumps(found))
+"""
+_NOT_FOUND = re.compile(r"(.+?): cannot open shared object file: (?:No such file|Not a directory)")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What came of opening a library, and asking it for its GPUs."""
+
+    path: str = ""
+    """The file that was loaded, if one was."""
+    error: str = ""
+    status: int = 0
+    """The library's own error number."""
+    devices: int | None = None
+
+
+def try_library(driver: Driver, python: Path, environment: Mapping[str, str]) -> Trial:
+    """The first of its places that loads, or else the most telling failure."""
+    failures = []
+    for name in _names(driver, environment):
+        trial = _try(name, driver, python, environment)
+        if trial.path:
+            return trial
+        failures.append(trial)
+    return min(failures, key=lambda trial: _is_absent(driver, trial))
+
+
+def _names(driver: Driver, environment: Mapping[str, str]) -> list[str]:
+    listed = environment.get(driver.library_variable)
+    if listed is None:
+        return [driver.library]
+    return [
+        entry.removeprefix("file:") if entry.startswith("file:") else f"{entry}/{driver.library}"
+        for entry in listed.split(";")
+    ]
+
+
+def _try(name: str, driver: Driver, python: Path, environment: Mapping[str, str]) -> Trial:
+    command = [str(python), "-I", "-c", _TRY, name, driver.start_function, driver.count_function]
+    try:
+        ran = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        return Trial(error=f"it did not answer within {_SECONDS} s")
+    for line in ran.stdout.splitlines():  # the library may print too
+        if line.startswith((b'{"path"', b'{"error"')):
+            return Trial(**json.loads(line))
+    said = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+    return Trial(error=f"it ended the program with status {ran.returncode}. {said}".strip())
+
+
+def _is_absent(driver: Driver, trial: Trial) -> bool:
+    """As opposed to being there, and lacking something itself."""
+    missing = _NOT_FOUND.match(trial.error)
+    return missing is not None and ("/" in missing[1] or missing[1] == driver.library)
+
+
+def copies_of(pattern: str, driver: Driver, environment: Mapping[str, str]) -> list[Path]:
+    """The libraries of such a name in the folders where the loader looks, and where it might have."""
+    folders = [glob.escape(folder) for folder in environment.get("LD_LIBRARY_PATH", "").split(":") if folder]
+    variables = {name: glob.escape(value) for name, value in environment.items() if value}
+    folders += [Template(folder).safe_substitute(variables) for folder in driver.library_folders]
+    found = (path for folder in folders for path in sorted(glob.glob(f"{folder}/{pattern}")))  # noqa: PTH207
+    return [Path(path) for path in found if Path(path).is_file()]
+
+
+def why_not_loaded(driver: Driver, trial: Trial, environment: Mapping[str, str]) -> Finding:
+    if _is_absent(driver, trial):
+        message, advice = _for_absent(driver, environment)
+    elif missing := _NOT_FOUND.match(trial.error):
+        message = f"{driver.library} is there, but needs {missing[1]}, which the loader can't find"
+        copies = copies_of(glob.escape(missing[1]), driver, environment)
+        advice = _add_folder(copies[0]) if copies else f"Install the package that has {missing[1]}."
+    else:
+        message, advice = f"{driver.library} is there, but can't be used: {trial.error}", driver.advice
+    return Finding(kind="missing-driver", message=message, advice=advice.strip())
+
+
+def _for_absent(driver: Driver, environment: Mapping[str, str]) -> tuple[str, str]:
+    name, variable = driver.library, driver.library_variable
+    if variable in environment:
+        message = f"{variable} is set, and leads to no {name}"
+        return (
+            message,
+            f"Run `unset {variable}`, or set it to that file's folder, or to `file:` and its path.",
+        )
+    if plain := copies_of(name, driver, environment):
+        return f"{plain[0]} is not on the loader's path", _add_folder(plain[0])
+    versioned = copies_of(f"{name}.*", driver, environment)
+    if not versioned:
+        return f"{name} can't be found", driver.advice
+    message = f"there is {versioned[0]}, but the runtime opens only the name {name}"
+    path = shlex.quote(str(versioned[0]))
+    if variable:
+        return message, f"Run `export {variable}=file:{path}`."
+    link = f"mkdir -p ~/gpu-lib && ln -s {path} ~/gpu-lib/{name}"
+    return message, f"Run `{link}`, and `export LD_LIBRARY_PATH=~/gpu-lib{_REST_OF_THE_PATH}`."
+
+
+_REST_OF_THE_PATH = "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+
+
+def _add_folder(library: Path) -> str:
+    return f"Run `export LD_LIBRARY_PATH={shlex.quote(str(library.parent))}{_REST_OF_THE_PATH}`."

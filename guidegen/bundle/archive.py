@@ -16,6 +16,7 @@ from pydantic import Field, ValidationError
 from guidegen.bundle import launcher
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, Rehearsal, Stored
+from guidegen.evidence.store import first_error
 from guidegen.findings.rules import Rule
 from guidegen.plan.model import Plan
 from guidegen.recipe.fields import Format
@@ -51,6 +52,8 @@ class Manifest(Stored):
     """Every other file of the archive, by its name there."""
     folders: tuple[str, ...] = ()
     """The carried folders, since one may be empty."""
+    brought: tuple[str, ...] = ()
+    """For a plan with no `carry`: the ids of the steps whose outputs it holds, each in a folder so named."""
 
 
 # A shell reads no further than `exec`'s own text, so it never meets the archive. It would also run half
@@ -85,14 +88,18 @@ def write_bundle(path: Path, manifest: Manifest, files: Mapping[str, Path]) -> N
     try:
         with draft.open("x+b") as stream:
             stream.write(blank + _START.format(launcher=inspect.getsource(launcher)).encode())
-            with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            with zipfile.ZipFile(stream, "w", compresslevel=1) as archive:
                 members = {}
                 for name, file in files.items():
+                    archive.compression = (
+                        zipfile.ZIP_STORED if file.suffix == ".whl" else zipfile.ZIP_DEFLATED
+                    )
                     with file.open("rb") as source, archive.open(name, "w", force_zip64=True) as target:
                         digest = _copy(source, target)
                     members[name] = Member(sha256=digest, executable=bool(file.stat().st_mode & 0o100))
                 listed = manifest.model_copy(update={"files": members})
-                archive.writestr(launcher.MANIFEST, listed.model_dump_json(indent=1, by_alias=True))
+                text = listed.model_dump_json(indent=1, by_alias=True)
+                archive.writestr(launcher.MANIFEST, text, zipfile.ZIP_DEFLATED)
             size = stream.tell()
             stream.seek(len(blank))
             digest = launcher.digest_of_rest(stream)
@@ -111,11 +118,6 @@ def refusing(path: Path) -> Iterator[None]:
         raise BadInput(f"{path} {error}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise BadInput(f"{path} holds a damaged archive: {error}") from None
-
-
-def first_error(error: ValidationError) -> str:
-    first = error.errors()[0]
-    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
 
 
 def open_bundle(path: Path) -> Bundle:
@@ -138,7 +140,8 @@ def _check(manifest: Manifest, names: set[str]) -> None:
     plan, built = manifest.plan, manifest.built
     if (
         plan.fingerprint != (built.rehearsed if isinstance(built, Rehearsal) else built.fingerprint)
-        or len(plan.parts) != 2
+        or len(plan.parts) not in (1, 2)
+        or not set(manifest.brought) <= {step.id for step in built.steps if step.held}
     ):
         raise launcher.Refused("holds another plan than the one that was built")
     if odd := sorted(names ^ manifest.files.keys()):

@@ -1,8 +1,9 @@
-"""Run a plan's first part, and pack all that its second needs."""
+"""Build a plan, and pack all that the rest of it needs."""
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,13 @@ from typing import Any
 from guidegen.bundle import wheels
 from guidegen.bundle.archive import CARRIED, WHEELS, FarHost, Manifest, write_bundle
 from guidegen.bundle.launcher import RUNNER
+from guidegen.bundle.split import first_part, portable_results, require_wheels
 from guidegen.errors import BadInput, Fault, Place
 from guidegen.host.model import Host
-from guidegen.plan.model import Plan
+from guidegen.plan.model import Plan, Step
 from guidegen.plan.packages import LOCK_NAME
 from guidegen.run.plan import rules_in, run_plan
-from guidegen.run.record import Outcome
+from guidegen.run.record import Outcome, PartOutcome
 from guidegen.run.settings import Settings
 from guidegen.workspace.pip import constrained
 
@@ -24,44 +26,68 @@ def pack(
     plan: Plan, far: FarHost, output: Path, host: Host, settings: Settings, evidence: Path, shared: Path
 ) -> Outcome | None:
     """Write the bundle. If the first part does not get to its end, record and return that run instead."""
-    if len(plan.parts) < 2:
-        raise BadInput(f"{plan.name} has no step with 'carry', so no part of it can run on another host")
     if plan.checkout:
         raise BadInput(f"{plan.name} runs in a copy of its repository, which a bundle does not hold")
+    require_wheels(plan)
     for folder in (output.parent, settings.work):
         folder.mkdir(parents=True, exist_ok=True)
     rules = rules_in(shared)()
     with tempfile.TemporaryDirectory(prefix="bundle-", dir=settings.work) as scratch:
         # Wheels come first: that one is missing is better learnt before an hour's build.
         files = _wheels(plan, far, settings, Path(scratch).resolve())
-        outcome = run_plan(plan, host, settings, shared, first_part_only=True)
+        outcome = run_plan(plan, host, settings, shared, only=first_part(plan))
         if not outcome.complete:
             return outcome.kept(evidence)
-        carried = dict(_carried(plan, outcome.parts[0].folder))
+        brought, carried = _carried(plan, outcome.parts[0])
         folders = tuple(name for name, path in carried.items() if path.is_dir())
         files |= {name: path for name, path in carried.items() if not path.is_dir()}
         manifest = Manifest(
-            format=1, far=far, plan=_portable(plan), built=outcome.record, rules=tuple(rules), folders=folders
+            format=1,
+            far=far,
+            plan=_portable(plan),
+            built=outcome.record,
+            rules=tuple(rules),
+            folders=folders,
+            brought=brought,
         )
         write_bundle(output, manifest, files)
     return None
 
 
 def _wheels(plan: Plan, far: FarHost, settings: Settings, scratch: Path) -> dict[str, Path]:
-    part, environment = plan.parts[1], settings.shell_environment()
-    locks = [file.text for step in part.steps if step.lock for file in step.files if file.name == LOCK_NAME]
-    (scratch / LOCK_NAME).write_text("".join(locks), encoding="utf-8")
-    locked = environment | constrained(environment, scratch / LOCK_NAME)
-    wheels.download(wheels.plan_requirements(part), far, scratch / WHEELS, locked, settings.wheels)
+    """Steps with different locks fill different environments, which need not agree on a version."""
+    part, environment = plan.parts[-1], settings.shell_environment()
+    by_lock = defaultdict(list)
+    for step in part.steps:
+        lock = "".join(file.text for file in step.files if step.lock and file.name == LOCK_NAME)
+        by_lock[lock].append(step)
+    files: dict[str, Path] = {}
+    for number, (lock, steps) in enumerate(by_lock.items()):
+        (scratch / LOCK_NAME).write_text(lock, encoding="utf-8")
+        locked, folder = environment | constrained(environment, scratch / LOCK_NAME), scratch / str(number)
+        wheels.download(wheels.plan_requirements(steps), far, folder, locked, settings.wheels)
+        files |= {WHEELS + path.name: path for path in sorted(folder.iterdir())}
     wheels.download(wheels.runner_requirements(part), far, scratch / RUNNER, environment)
     wheels.write_own_wheel(scratch / RUNNER)
-    return {str(path.relative_to(scratch)): path for path in sorted(scratch.glob("*/*.whl"))}
+    return files | {RUNNER + path.name: path for path in sorted((scratch / RUNNER).iterdir())}
 
 
-def _carried(plan: Plan, folder: Path) -> Iterator[tuple[str, Path]]:
+def _carried(plan: Plan, built: PartOutcome) -> tuple[tuple[str, ...], dict[str, Path]]:
+    """The ids of the steps that are brought along, and each file and folder by its name in the bundle."""
+    if len(plan.parts) > 1:
+        step = plan.parts[1].steps[0]
+        return (), dict(_below(built.folder, step.carry, CARRIED, step))
+    results = portable_results(plan, built.reusable)
+    paths: dict[str, Path] = {}
+    for step in plan.steps:
+        if result := results.get(step.id):
+            paths |= dict(_below(Path(result.folder), step.outputs, f"{CARRIED}{step.id}/", step))
+    return tuple(results), paths
+
+
+def _below(folder: Path, names: Iterable[str], prefix: str, step: Step) -> Iterator[tuple[str, Path]]:
     """Links are followed, as when the second part runs on this host: a reused output is one."""
-    step = plan.parts[1].steps[0]
-    for name in step.carry:
+    for name in names:
         below = (
             Path(parent, child)
             for parent, folders, files in os.walk(folder / name, followlinks=True)
@@ -72,7 +98,7 @@ def _carried(plan: Plan, folder: Path) -> Iterator[tuple[str, Path]]:
             if not (path.is_file() or path.is_dir()):
                 message = f"'{relative}' is to be carried, but the first part made no such file or folder"
                 raise BadInput(Fault(message, step.place))
-            yield f"{CARRIED}{relative}", path
+            yield f"{prefix}{relative}", path
 
 
 def _portable(plan: Plan) -> Plan:

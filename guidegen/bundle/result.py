@@ -1,4 +1,4 @@
-"""Run a bundle's second part on the far host, and let the result that comes back into the evidence."""
+"""Run a bundle on the far host, and let the result that comes back into the evidence."""
 
 import json
 import os
@@ -12,10 +12,10 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from guidegen.bundle import launcher
-from guidegen.bundle.archive import CARRIED, WHEELS, Bundle, first_error, refusing, unpack
+from guidegen.bundle.archive import CARRIED, WHEELS, Bundle, refusing, unpack
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, Stored
-from guidegen.evidence.store import write_atomically
+from guidegen.evidence.store import first_error, write_atomically
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, digest
 from guidegen.recipe.document import read_bounded
@@ -73,7 +73,7 @@ def read_result(path: Path, bundle: Bundle) -> Record:
 
 def _first_part(record: Record, bundle: Bundle) -> tuple[Any, ...]:
     """All that the far host can't have changed. It may scrub more from the output, so that is left out."""
-    built = record.steps[: len(bundle.manifest.plan.parts[0].steps)]
+    built = record.steps[: -len(bundle.manifest.plan.parts[-1].steps)]
     plan = record.recipe, record.selection, record.fingerprint, [step.id for step in record.steps]
     return *plan, record.hosts[0], record.wheel_source, [step.status for step in built]
 
@@ -105,7 +105,12 @@ def resume(bundle: Bundle, host: Host, settings: Settings) -> Outcome:
         folder = Path(scratch).resolve()
         unpack(bundle, folder)
         environment = {**settings.environment, **_offline(folder / WHEELS)}
-        own = replace(settings, fresh=True, share=False, environment=environment)
+        brought = {}
+        for step in built.steps:
+            if step.id in manifest.brought:
+                dated = step.model_copy(update={"made_at": step.made_at or built.finished})
+                brought[step.id] = dated, folder / CARRIED / step.id
+        own = replace(settings, fresh=True, share=False, environment=environment, brought=brought)
         return run_plan(plan, host, own, earlier=(built, folder / CARRIED), rules=lambda: manifest.rules)
 
 

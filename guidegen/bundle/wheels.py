@@ -20,7 +20,7 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 import guidegen
 from guidegen.bundle.archive import FarHost
 from guidegen.errors import BadInput, Fault
-from guidegen.plan.model import Part
+from guidegen.plan.model import Part, Step
 
 # Of guidegen's dependencies, those that `bundle run` imports.
 RUNNER_PACKAGES = (
@@ -49,9 +49,9 @@ def runner_requirements(part: Part) -> list[Requirement]:
     return [Requirement(f"{name}=={metadata.version(name)}") for name in names]
 
 
-def plan_requirements(part: Part) -> list[Requirement]:
+def plan_requirements(steps: Sequence[Step]) -> list[Requirement]:
     requirements = []
-    for step in part.steps:
+    for step in steps:
         try:
             requirements += [Requirement(word) for entry in step.wheels for word in shlex.split(entry)]
         except (InvalidRequirement, ValueError) as error:

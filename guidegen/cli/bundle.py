@@ -10,14 +10,17 @@ import click
 
 from guidegen.bundle.archive import FarHost, open_bundle
 from guidegen.bundle.result import current_plan, read_result, resume, write_result
+from guidegen.bundle.split import first_part
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.errors import BadInput
+from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep
 from guidegen.evidence.wording import describe
 from guidegen.host.probe import probe
 from guidegen.plan.catalog import Narrowing, load_catalog, rehearsals
+from guidegen.plan.model import Plan, Step
 from guidegen.project import Project
 from guidegen.recipe.fields import format_size
 from guidegen.run.settings import Cancelled, Settings
@@ -96,7 +99,7 @@ def pack_command(
     wheels: Path | None,
     max_download: int,
 ) -> None:
-    """Run a plan's first part, and pack the second with its files and wheels."""
+    """Build a plan, and pack the rest of it with its files and wheels."""
     from guidegen.bundle.pack import pack
 
     project = Project.find()
@@ -121,7 +124,7 @@ def pack_command(
             stopped = pack(plan, far, output, probe(work), settings, evidence or project.evidence, shared)
         if stopped:
             screen.plan(stopped)
-            screen.say("The first part did not get to its end, so nothing was packed.")
+            screen.say("The build did not get to its end, so nothing was packed.")
             sys.exit(3 if stopped.result.status == "skipped" else 1)
         screen.say(
             f"Packed {output} ({format_size(output.stat().st_size)}) for Python {python} on {machine}."
@@ -139,7 +142,7 @@ def pack_command(
 def run_command(
     bundle: Path, output: Path | None, work: Path | None, unconfined: bool, max_download: int, as_json: bool
 ) -> None:
-    """Run a bundle's second part, as `sh BUNDLE` does.
+    """Run a bundle, as `sh BUNDLE` does.
 
     Exits 0 if the plan passes, 1 if it fails or stops early, and 3 if none of it can run here.
     """
@@ -150,8 +153,15 @@ def run_command(
         output.parent.mkdir(parents=True, exist_ok=True)  # fail now, not after the run
     with display(as_json=as_json, side_by_side=False) as screen:
         host = probe(work)
-        screen.say(f"{opened.manifest.plan.name}: the second part, on {host.summary}")
-        settings = Settings(work, unconfined=unconfined, max_download=max_download, progress=screen.step)
+        screen.say(f"{opened.manifest.plan.name}: built elsewhere, to run on {host.summary}")
+
+        def progress(plan: Plan, step: Step, result: StepResult | None) -> None:
+            if result and step.id in opened.manifest.brought:
+                screen.say(f"  brought {step.label}", "reused")
+            else:
+                screen.step(plan, step, result)
+
+        settings = Settings(work, unconfined=unconfined, max_download=max_download, progress=progress)
         with cancel_on_signals(settings.cancel), suppress(Cancelled):
             run = resume(opened, host, settings)
         output = output or Path(f"{run.record.id}.result.json")
@@ -166,7 +176,8 @@ def run_command(
 
 def _exit_status(result: Result) -> int:
     """A bundle is sent to a host for its hardware, so `partial` is no success there."""
-    if result.steps[len(result.plan.parts[0].steps)].status == "skipped":
+    second = result.steps[len(first_part(result.plan).steps) :]
+    if second and second[0].status == "skipped" and result.status != "failed":
         return 3
     return int(result.is_bad or (result.status == "partial" and result.steps[-1].status == "skipped"))
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from guidegen.errors import Fault
 from guidegen.evidence.doubts import has_failed
-from guidegen.evidence.outcome import FAILING, host_of, judge
+from guidegen.evidence.outcome import FAILING, host_of, judge, ran_first
 from guidegen.evidence.record import Record, RunStatus, StepResult
 from guidegen.evidence.store import Entry
 from guidegen.plan.model import Plan
@@ -87,7 +87,7 @@ def _same_kind(plan: Plan, run: Record, failure: Record, index: int) -> bool:
 def _after(plan: Plan, run: Record, index: int, failure: Record, now: datetime | None) -> bool:
     """Whether the step at `index` really ran after the failure was known."""
     step = run.steps[index]
-    if step.made_at or step.status == "reused" or (len(run.hosts) > 1 and index < len(plan.parts[0].steps)):
+    if step.made_at or step.status == "reused" or (len(run.hosts) > 1 and ran_first(plan, run, index)):
         # Only a date says when it ran, so every clock in the matter must be beyond doubt.
         if not step.made_at or failure.follows or is_ahead(run, now):
             return False

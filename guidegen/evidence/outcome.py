@@ -199,9 +199,16 @@ def gpu_memory_of(steps: Sequence[StepResult]) -> int | None:
     return max((int(step.metrics.get(GPU_MEMORY, 0)) for step in steps if step.on_mock), default=None)
 
 
+def ran_first(plan: Plan, record: Record, index: int) -> bool:
+    """For a record of two hosts. The second reuses nothing, so a step from before its run is the first's."""
+    if len(plan.parts) > 1:
+        return index < len(plan.parts[0].steps)
+    return record.steps[index].made_at is not None
+
+
 def host_of(plan: Plan, record: Record, index: int) -> Host:
     """Where the step at `index` ran. Until a mock enters, that is the plain host."""
-    host = record.hosts[0 if index < len(plan.parts[0].steps) else -1]
+    host = record.hosts[0 if ran_first(plan, record, index) else -1]
     if host.mock and not record.steps[index].on_mock:
         return host.model_copy(update={"mock": ""})
     return host

@@ -104,12 +104,13 @@ class Entry(NamedTuple):
             return None
 
 
+def first_error(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+
+
 def damage(path: str, error: ValidationError | OSError) -> Fault:
-    if isinstance(error, OSError):
-        cause = error.strerror
-    else:
-        first = error.errors()[0]
-        cause = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
+    cause = error.strerror if isinstance(error, OSError) else first_error(error)
     return Fault(f"this record can't be read and does not count: {cause}", Place(path))
 
 

@@ -16,7 +16,7 @@ from guidegen.run.questions import Miss
 from guidegen.run.settings import Settings
 from guidegen.shell import landlock
 from guidegen.shell.output import Log
-from guidegen.workspace.cache import Results
+from guidegen.workspace.cache import CachedResult, Results
 from guidegen.workspace.files import Folder
 from guidegen.workspace.keys import Keys
 from guidegen.workspace.leases import lease_port
@@ -62,6 +62,7 @@ class Context:
         self.not_reused: list[str] = []
         self.doubts: dict[str, list[StoredDoubt]] = defaultdict(list)
         self.misses: list[Miss] = []
+        self.reusable: dict[str, CachedResult] = {}
         self.borrowed_programs: list[str] = []
 
     def doubt(self, step: Step, doubt: Doubt) -> None:

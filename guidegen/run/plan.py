@@ -58,19 +58,20 @@ def run_plan(
     settings: Settings,
     shared: Path | None = None,
     *,
-    first_part_only: bool = False,
+    only: Part | None = None,
     earlier: tuple[Record, Path] | None = None,
     rules: Rules | None = None,
 ) -> Outcome:
     """Run a plan, or `plan.rehearsal`, and store nothing. Raises `Cancelled` if the settings' event is set.
 
     `shared` is the recipe's folder of shared data, whose rules explain a failure unless `rules` are given.
-    `earlier` is the record of the first part and the folder of what it carries; only the second then runs.
+    `only` is the plan's first steps, if the rest is for another host. There, `earlier` is their record and
+    the folder of what they carry, and the last part alone runs.
     """
     built, carried = earlier or (None, None)
     rules = rules or (rules_in(shared) if shared else tuple)
     parts: list[PartOutcome] = []
-    for part in plan.parts[1 if earlier else 0 : 1 if first_part_only else None]:
+    for part in [only] if only else plan.parts[-1 if earlier else 0 :]:
         parts.append(run_part(plan, part, host, settings, carried, rules))
         carried = parts[-1].folder
         if not parts[-1].complete or any(is_named(step, settings.until) for step in part.steps):
@@ -154,8 +155,11 @@ def _hand_over(
     orderly: bool,
 ) -> tuple[Finding, ...]:
     """For `--shell`. A failure is explained first, before what is tried by hand reaches a server's log."""
-    settings, step = context.settings, context.part.steps[len(steps) - 1]
-    if not settings.hand_over or not (failure or (steps[-1].held and is_named(step, settings.until))):
+    settings = context.settings
+    if not settings.hand_over:
+        return ()
+    step = context.part.steps[len(steps) - 1]
+    if not (failure or (steps[-1].held and is_named(step, settings.until))):
         return ()
     findings = _explain(failure, console, steps, rules) if failure else ()
     with settings.hand_over(step, steps[-1], context.run.log) as output:
@@ -343,12 +347,13 @@ def _outcome(
         not_reused=tuple(context.not_reused),
         mock=context.mock.in_use if context.mock else "",
         misses=tuple(context.misses),
+        reusable=context.reusable,
     )
 
 
 def _metered(result: StepResult, console: Console) -> StepResult:
     """What a step started, such as a server, has gone on working since."""
-    if result.status in ("skipped", "shown") or result.made_in is not None:
+    if result.status in ("skipped", "shown") or result.made_in is not None or result.made_at:
         return result
     metrics = {"output_bytes": 0, **result.metrics, **console.meters.figures(result.id)}
     return result.model_copy(update={"metrics": metrics, "busy": console.meters.busy(result.id)})

@@ -27,6 +27,7 @@ from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
 from guidegen.run.mock import notes_on_the_mock
 from guidegen.run.questions import Miss
+from guidegen.workspace.cache import CachedResult
 from guidegen.workspace.pip import index_addresses
 from guidegen.workspace.runs import RunFolder
 
@@ -52,6 +53,8 @@ class PartOutcome:
     """The GPUs that a mock stood in for."""
     used: Used = field(default_factory=Used)
     misses: tuple[Miss, ...] = ()
+    reusable: Mapping[str, CachedResult] = field(default_factory=dict)
+    """By step's id, the results that it took or offered."""
 
     @property
     def folder(self) -> Path:
@@ -146,11 +149,11 @@ def make_record(
 ) -> Record:
     """`outcomes` are those of the plan's parts, as far as they ran. `extra` findings follow the run's own.
 
-    With the `earlier` record of the first part, they start at the second.
+    With the `earlier` record of the first part, they are of the last alone.
     """
     scrub = scrubber_for(plan, outcomes)
     results = []
-    if earlier:
+    if earlier and len(plan.parts) > 1:
         for step in earlier.steps[: len(plan.parts[0].steps)]:
             results.append(step.model_copy(update={"made_at": step.made_at or earlier.finished}))
     for outcome in outcomes:

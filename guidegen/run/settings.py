@@ -52,6 +52,8 @@ class Settings:
     cancel: threading.Event = field(default_factory=threading.Event)
     unsettled: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By plan's name, the ids of the steps whose failure stands. Only running them again can clear it."""
+    brought: Mapping[str, tuple[StepResult, Path]] = field(default_factory=dict)
+    """By step's id, what came of it on another host, and the folder that its outputs are moved from."""
 
     def shell_environment(self) -> dict[str, str]:
         """The caller's environment, less guidegen's own virtual environment."""

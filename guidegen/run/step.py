@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 
 from guidegen.checks.failure import StepFailed
 from guidegen.digests import content_digest, signature
@@ -12,7 +13,7 @@ from guidegen.run.console import Console
 from guidegen.run.context import Context
 from guidegen.run.mock import MockGpu
 from guidegen.run.needs import Lacking, require, require_disk, take_gpus
-from guidegen.workspace.cache import CachedResult
+from guidegen.workspace.cache import CachedResult, move_output
 
 _STRAGGLER_SECONDS = 1
 
@@ -24,6 +25,8 @@ def run_step(step: Step, context: Context, console: Console) -> StepResult:
         return StepResult(id=step.id, stage=step.stage, status="shown", reason=step.reason)
     settings = context.settings
     context.log.append(f"\n### {step.id}\n".encode())
+    if step.id in settings.brought:
+        return _bring(step, context, console)
     if context.mock and context.mock.takes(step):
         return _run_on_mock(context.mock.version_of(step), context.mock, context, console)
     _prepare(step, context, console)
@@ -37,6 +40,7 @@ def run_step(step: Step, context: Context, console: Console) -> StepResult:
     cached = context.results.in_use.get(key)
     if cached:
         context.folder.holds(step.outputs, cached.signature)
+        context.reusable[step.id] = cached
     return result
 
 
@@ -45,6 +49,18 @@ def _prepare(step: Step, context: Context, console: Console) -> None:
         require(step.needs, context.host, context.settings.max_download, console.shell)
     if step.files:
         console.chore("\n".join(map(save_file, step.files)))
+
+
+def _bring(step: Step, context: Context, console: Console) -> StepResult:
+    """Its needs were those of the host that ran it."""
+    result, source = context.settings.brought[step.id]
+    _prepare(replace(step, needs=None), context, console)
+    for name in sorted(step.outputs, key=len):
+        if (source / name).exists():  # or it has come along with the folder that it is in
+            move_output(source / name, context.run.plan / name)
+    context.folder.changed()
+    context.log.append(b"(built on another host)\n")
+    return result
 
 
 def _run_on_mock(step: Step, mock: MockGpu, context: Context, console: Console) -> StepResult:

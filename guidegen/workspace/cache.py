@@ -31,11 +31,20 @@ def mirror(original: Path, copy: Path) -> None:
     """Folders are made anew, or `..` would lead into the old run. Small files are copied, the rest linked."""
     if copy.exists() and copy.samefile(original):
         return
-    if copy.is_dir() and not copy.is_symlink():
-        shutil.rmtree(copy)
-    copy.unlink(missing_ok=True)
-    copy.parent.mkdir(parents=True, exist_ok=True)
+    _make_way(copy)
     _mirror(original, copy, _ALL_BYTES)
+
+
+def move_output(original: Path, target: Path) -> None:
+    _make_way(target)
+    shutil.move(original, target)
+
+
+def _make_way(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _mirror(original: Path, copy: Path, allowance: int) -> int:
@@ -68,6 +77,10 @@ class CachedResult(Stored):
     @property
     def first_output(self) -> Path:
         return Path(self.folder, self.outputs[0])
+
+    @property
+    def paths(self) -> list[Path]:
+        return [Path(self.folder, output) for output in self.outputs]
 
     @property
     def is_intact(self) -> bool:

@@ -59,7 +59,7 @@ class Keys:
         self._environment = environment
         python = shutil.which("python3", path=environment.get("PATH"))
         python = python and os.path.realpath(python)
-        earlier = [step.action for step in plan.parts[0].steps] if part.steps[0].carry else []
+        earlier = [step.action for step in plan.parts[0].steps] if any(s.carry for s in part.steps) else []
         self._chain = digest(
             [host.architecture, host.processor, wheels.digest, wheels.candidate, python, earlier]
         )

@@ -23,8 +23,8 @@ INSTALL = f"""\
   - id: linger
     stage: run
     run: |
-      (trap '' TERM; exec setsid sleep 600) &
-      echo $! > "$HOME/pid"
+      setsid --fork sh -c 'trap "" TERM; echo $$ > "$PID_FILE"; exec sleep 600'
+      until test -s "$PID_FILE"; do sleep 0.02; done
       sleep "${{PAUSE:-0}}"
 """
 
@@ -48,6 +48,7 @@ def test_one_command_runs_a_bundle_on_a_host_with_python_alone(
         assert str(tmp_path).encode() not in archive.read("manifest.json")
 
     command = ["sh", "ship.bundle", "-o", "result"]
+    bare_environment["PID_FILE"] = str(tmp_path / "pid")
     ran = subprocess.run(command, cwd=far, env=bare_environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
@@ -118,7 +119,7 @@ def test_a_first_part_that_fails_is_recorded_and_leaves_the_old_bundle(bundle, g
     ("old", "new", "arguments", "cause"),
     [
         ("", "", "", "a bundle holds one"),
-        ("carry: [made]", "", "--set target=cpu", "has no step with 'carry'"),
+        ("carry: [made]\n    run: |", "run: |\n      pip install x", "--set target=cpu", "under 'wheels'"),
         ("carry: [made]", "carry: [unmade]", "--set target=cpu", "'unmade' is to be carried"),
         ("carry:", "wheels: --pre\n    carry:", "--set target=cpu", "'wheels' lists requirements alone"),
         ("", "", "--set target=cpu --python 3.8", "3.11 or later"),

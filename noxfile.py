@@ -72,6 +72,16 @@ def recipes(session: nox.Session) -> None:
         session.error(f"there are failures among the {', '.join(failed)}")
 
 
+@nox.session
+def gpu(session: nox.Session) -> None:
+    """Check this host, run the most telling plans on its GPUs, and write one file to send back."""
+    # The checks come sooner without the site's builder, which is most of the install.
+    listed = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
+    session.install("--no-compile", *(name for name in listed if not name.startswith("mkdocs")), log=False)
+    command = ["python", "-m", "guidegen", "gpu", "--called=./bootstrap -s gpu --", *session.posargs]
+    session.run(*command, log=False, interrupt_timeout=None)  # after Ctrl-C, it stops its servers
+
+
 def shared_arguments(arguments: list[str], *, runs: bool = False) -> list[str]:
     """Those of verify's arguments that status shares or, since it `runs` the install, audit."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)

@@ -25,6 +25,8 @@ COMMANDS = {
     "bisect": "Find the first version of a package at which a plan fails.",
     "report": "Turn a plan's failure into a bug report that reproduces it.",
     "bundle": "Build a plan here and run it on another host.",
+    "gpu": "Check this host, and run the most telling plans on its GPUs.",
+    "collect": "Add what `gpu` wrote on another host to the evidence.",
     "lock": "Write the version of every package of a release to its lock.",
     "matrix": "Print the plans as a GitHub Actions job matrix.",
     "probe": "Show this host as guidegen sees it.",
@@ -34,6 +36,7 @@ COMMANDS = {
 _GROUPS = {
     "authoring": ("init", "import", "check", "script"),
     "hosts": ("probe", "doctor", "matrix"),
+    "lend": ("gpu", "collect"),
     "triage": ("bisect", "report"),
 }
 

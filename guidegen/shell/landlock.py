@@ -31,9 +31,13 @@ def version() -> int:
     return int(_libc.syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), _ASK_VERSION))
 
 
+def is_usable() -> bool:
+    """Version 1 refuses every move between two folders, and so would fail sound guides."""
+    return version() >= 2
+
+
 def require() -> None:
-    # Version 1 refuses every move between two folders, and so would fail sound guides.
-    if version() < 2:
+    if not is_usable():
         raise CannotConfine(
             "Nothing was run: this host has no Landlock (Linux 5.19 or later), which keeps a run from "
             "changing your files.\nWith --unconfined, the commands run with your real HOME, and can write "

@@ -1,0 +1,1 @@
+"""Make the most of a GPU that someone lends for a few minutes."""

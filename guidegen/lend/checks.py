@@ -1,0 +1,124 @@
+"""All that can be found wrong with a host in seconds, before anything is installed or built."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from guidegen.doctor.drivers import driver_findings
+from guidegen.doctor.libraries import copies_of, try_library, why_not_loaded
+from guidegen.doctor.stack import DoctorFile, Driver
+from guidegen.findings.model import Finding
+from guidegen.host.model import Host, minor_version
+from guidegen.plan.model import Plan
+from guidegen.plan.packages import parse_version
+from guidegen.recipe.fields import format_size
+from guidegen.shell import landlock
+from guidegen.workspace.cache import cache_size, space_used
+
+_SECONDS = 60
+
+
+def gpu_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) -> Iterator[Finding]:
+    """With no usable GPU, a library that is installed is tried too, so that one round mends everything."""
+    found = list(driver_findings(host, facts.drivers, environment=environment))
+    yield from found
+    if host.gpus:
+        return
+    explained = bool(found)
+    for driver in facts.drivers.values():
+        if not driver.library:
+            continue
+        trial = try_library(driver, Path(sys.executable), environment)
+        if not trial.path and not _is_installed(driver, environment):
+            continue
+        if not found:
+            loads = f"{trial.path} loads" if trial.path else f"{driver.library} is installed"
+            message = f"{loads}, but the kernel shows no GPU for it"
+            yield Finding(kind="gpu-unavailable", message=message, advice=driver.unseen or driver.advice)
+            explained = True
+        if not trial.path:
+            yield why_not_loaded(driver, trial, environment)
+    if not explained:
+        advice = "Run this on the machine that has the GPU; a container or a job must have been given it."
+        yield Finding(kind="gpu-unavailable", message="this host shows no GPU", advice=advice)
+
+
+def _is_installed(driver: Driver, environment: Mapping[str, str]) -> bool:
+    return driver.library_variable in environment or bool(
+        copies_of(f"{driver.library}*", driver, environment)
+    )
+
+
+def python_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) -> Iterator[Finding]:
+    """Of the `python3` that the steps get, which need not be the one that runs guidegen."""
+    version, wanted = parse_version(host.python), SpecifierSet(facts.python)
+    if not version or not wanted.contains(version, prereleases=True):
+        message = f"python3 is {host.python or 'missing'}, and the plans need {facts.python or 'one'}"
+        yield Finding(kind="unsupported-python", message=message, advice=_other_python(wanted, environment))
+    elif not _answers(["python3", "-c", "import ensurepip, venv"], environment):
+        advice = f"On Debian or Ubuntu, run `sudo apt install python{minor_version(host.python)}-venv`."
+        message = "python3 can't make a virtual environment"
+        yield Finding(kind="unsupported-python", message=message, advice=advice)
+
+
+def _other_python(wanted: SpecifierSet, environment: Mapping[str, str]) -> str:
+    names = [f"python3.{minor}" for minor in range(11, 20) if wanted.contains(f"3.{minor}.99")] or ["python3"]
+    present = next((name for name in names if _answers([name, "-c", ""], environment)), None)
+    use = f"`{present or names[0]} -m venv ~/gpu-python && source ~/gpu-python/bin/activate`"
+    if present:
+        return f"Put another first on PATH: {use}."
+    return f"Install {names[0]}, with your package manager, conda or uv, and put it first on PATH: {use}."
+
+
+def _answers(command: list[str], environment: Mapping[str, str]) -> bool:
+    try:
+        ran = subprocess.run(
+            command, env=environment, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return ran.returncode == 0
+
+
+def program_findings(
+    facts: DoctorFile, mock: Plan | None, environment: Mapping[str, str]
+) -> Iterator[Finding]:
+    """`mock` is a plan whose mock GPU will be built."""
+    for name in (*facts.programs, *(mock.mock.commands if mock and mock.mock else ())):
+        if not shutil.which(name, path=environment.get("PATH")):
+            advice = f"Install {name} with your package manager."
+            yield Finding(kind="missing-program", message=f"{name} is not on PATH", advice=advice)
+
+
+def disk_findings(host: Host, first: Plan, work: Path, called: str) -> Iterator[Finding]:
+    """pip keeps its downloads too. What an earlier call has left in the work folder is not needed again."""
+    needed = first.needs.disk + first.needs.download
+    if host.disk < needed and host.disk + _held(work) < needed:
+        message = f"the first plan needs {format_size(needed)}, and {work} has {format_size(host.disk)} free"
+        advice = f"Name a folder on a larger disk: `{called} --work FOLDER`."
+        yield Finding(kind="disk-full", message=message, advice=advice)
+
+
+def _held(work: Path) -> int:
+    return cache_size(work) + sum(use.size for use in space_used(work))
+
+
+def confinement_findings(called: str) -> Iterator[Finding]:
+    if not landlock.is_usable():
+        message = (
+            "this kernel or container has no Landlock, which keeps the commands from changing your files"
+        )
+        advice = f"Use Linux 5.19 or later, or let them write wherever you can: `{called} --unconfined`."
+        yield Finding(kind="no-landlock", message=message, advice=advice)
+
+
+def no_plan(plans: Sequence[Plan], host: Host) -> Finding:
+    kinds = sorted({plan.needs.gpu for plan in plans if plan.needs.gpu})
+    had = ", ".join(sorted({f"{gpu.architecture} with {format_size(gpu.memory)}" for gpu in host.gpus}))
+    message = f"no plan that needs no token fits {had or 'the mock'} and {format_size(host.memory)} of memory"
+    advice = f"There are plans for {', '.join(kinds) or 'no GPU'}. Each one's page says what else it needs."
+    return Finding(kind="no-plan", message=message, advice=advice)

@@ -1,0 +1,181 @@
+"""`guidegen gpu`, and `collect`. A run is on the shipped mock of HIP, or on a GPU that is only named."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from guidegen.host.model import Gpu
+from guidegen.host.probe import probe
+from guidegen.project import shipped_recipes
+
+FACTS = "format: 1\nmembers: {thing: {}}\nprograms: [bash]\n"
+TARGET = {"target": {"values": {"card": {"mock": "mock-gpu", "needs": {"run": {"gpu": "gfx942"}}}}}}
+BUILD = {"stage": "compile", "run": "echo built > model", "outputs": ["model"]}
+ALLOCATE = """python3 -c '
+import ctypes as c
+hip, at = c.CDLL("libamdhip64.so"), c.c_void_p()
+assert hip.hipInit(0) == hip.hipMalloc(c.byref(at), c.c_size_t(1 << 20)) == 0'"""
+WAIT = 'touch "$LAB/waiting"; test -e "$LAB/go" || sleep 600'
+
+needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+
+
+@pytest.fixture
+def lab(lab):
+    shutil.copytree(shipped_recipes() / "shared/mock-gpu", "recipes/shared/mock-gpu")
+    lab.write("recipes/shared/doctor.yaml", FACTS)
+    return lab
+
+
+@pytest.fixture
+def lend(monkeypatch):
+    def lend(architecture="gfx942", **changes):
+        gpus = (Gpu(vendor="amd", product="Made up", architecture=architecture, memory=10**9, index="96"),)
+        monkeypatch.setattr(
+            "guidegen.cli.lend.probe", lambda work: probe(work).model_copy(update={"gpus": gpus, **changes})
+        )
+
+    return lend
+
+
+def sent():
+    return json.loads(Path("gpu-results.json").read_bytes())
+
+
+def ran():
+    return [(record["recipe"], record["kind"], record["status"]) for record in sent()["records"]]
+
+
+@needs_cc
+def test_from_the_checks_to_the_evidence_on_the_mock_with_a_stop_between(lab):
+    lab.recipe(BUILD, ALLOCATE, name="a", options=TARGET)
+    lab.recipe(BUILD | {"run": "echo other > model"}, WAIT, name="b", options=TARGET)
+    with lab.start("gpu", "--mock", stdout=subprocess.PIPE, text=True) as process:
+        lab.wait_for(lambda: Path("waiting").exists() or process.poll() is not None)
+        process.send_signal(signal.SIGINT)
+        assert "gpu-results.json" in process.communicate()[0]
+    assert (process.returncode, lab.running()) == (128 + signal.SIGINT, [])
+    assert ran() == [("a", "rehearsal", "passed")]
+    assert sent()["stopped"].startswith("b target=card: step 's2'")
+
+    lab.write("go", "")
+    again = lab.cli("gpu", "--mock")
+    assert (again.exit_code, "reused  s1" in again.stdout) == (0, True), again.output
+    assert [recipe for recipe, _, _ in ran()] == ["a", "b"]
+    assert not Path("evidence").exists()
+
+    assert "Added 2 of its 2" in lab.cli("collect", "gpu-results.json").stdout
+    assert "Added 0 of its 2" in lab.cli("collect", "gpu-results.json").stdout
+    a, b = lab.results("status")
+    assert [(result["status"], result["rehearsal"]["gpu"]) for result in (a, b)] == [
+        ("unverified", "mock")
+    ] * 2
+    assert a["rehearsal"]["steps"][1]["metrics"]["gpu_memory"] >= 1 << 20
+
+
+def test_the_cheapest_goes_first_and_what_needs_a_token_is_rehearsed_or_left_out(lab, lend):
+    gated = BUILD | {"needs": {"env": "TOKEN"}}
+    for name in "ab":
+        lab.recipe(BUILD | {"run": f"echo {name} > model"}, "true", name=name, options=TARGET)
+    lab.cli("verify")
+    [path] = Path("evidence").glob("a_*.json")
+    record = json.loads(path.read_bytes())
+    record["steps"][0]["seconds"] = 500
+    path.write_text(json.dumps(record))
+    lab.recipe(
+        gated | {"rehearse": {"run": "touch model", "note": "Blank"}}, "true", name="c", options=TARGET
+    )
+    lab.recipe(gated, "true", name="d", options=TARGET)
+    lab.recipe("true", name="for-the-processor")
+    lend()
+    assert lab.cli("gpu").exit_code == 0
+    assert ran() == [("b", "run", "passed"), ("a", "run", "passed"), ("c", "rehearsal", "passed")]
+    lab.cli("collect", "gpu-results.json")
+    assert [result["status"] for result in lab.results("status", "a", "b")] == ["passed", "passed"]
+
+
+def test_the_time_runs_out_in_a_step_and_never_in_an_install(lab, lend):
+    lab.recipe({"stage": "install", "run": "sleep 0.3"}, WAIT, options=TARGET)
+    lend()
+    assert lab.cli("gpu", "--minutes=0.001").exit_code == 0
+    assert (ran(), "step 's2'" in sent()["stopped"], lab.running()) == ([], True, [])
+
+
+def test_a_failure_comes_back_with_its_log_and_is_not_met_twice(lab, lend, monkeypatch):
+    monkeypatch.setenv("KEY", "a-secret-of-the-lender")
+    broken = {"stage": "compile", "run": "echo early $((6 * 7)) $KEY $LAB; seq 100; false"}
+    for name in "ab":
+        lab.recipe(broken, f"echo {name}", name=name, options=TARGET, secrets=["KEY"])
+    lend()
+    assert lab.cli("gpu").exit_code == lab.cli("collect", "gpu-results.json").exit_code == 1
+    assert ran() == [("a", "run", "failed")]
+    text = Path("gpu-results.json").read_text()
+    assert ("early 42" in text, "a-secret" in text, str(lab.root) in text) == (True, False, False)
+
+
+def test_all_that_is_wrong_is_told_at_once_and_nothing_is_run(lab, lend, monkeypatch):
+    lab.recipe(BUILD | {"needs": {"disk": "1GB"}}, "true", options=TARGET)
+    lab.write("recipes/shared/doctor.yaml", FACTS.replace("bash", "absent") + 'python: ">=3.11"\n')
+    monkeypatch.setattr("guidegen.shell.landlock.version", lambda: -1)
+    lend(python="3.10.12", disk=5)
+    told = lab.cli("gpu")
+    kinds = ["unsupported-python", "missing-program", "disk-full", "no-landlock"]
+    assert (told.exit_code, [finding["kind"] for finding in sent()["findings"]]) == (3, kinds)
+    assert "`guidegen gpu --unconfined`" in told.stdout
+    assert not (lab.work / "runs").exists()
+
+
+def test_a_python3_that_can_make_no_environment_is_told(lab, lend, monkeypatch):
+    lab.recipe("true", options=TARGET)
+    lab.write("bin/python3", '#!/bin/sh\ntest "$1" = --version && echo Python 3.11.2\n').chmod(0o755)
+    monkeypatch.setenv("PATH", str(lab.root / "bin"), prepend=":")
+    lend()
+    assert "sudo apt install python3.11-venv" in lab.cli("gpu").stdout
+
+
+@pytest.mark.parametrize(("changes", "kind"), [({"gpus": ()}, "gpu-unavailable"), ({}, "no-plan")])
+def test_with_no_gpu_that_a_plan_is_for_the_mock_is_not_offered(lab, lend, changes, kind):
+    lab.recipe("true", options=TARGET)
+    lend("gfx1030", **changes)
+    assert lab.cli("gpu").exit_code == 3
+    assert ([finding["kind"] for finding in sent()["findings"]], ran()) == ([kind], [])
+
+
+def test_a_changed_cut_off_or_foreign_file_is_refused_and_kept(lab, lend):
+    lab.recipe("true", options=TARGET)
+    lend()
+    lab.cli("gpu")
+    whole = Path("gpu-results.json").read_text()
+    for cause, text in {
+        "has changed": whole.replace("Made up", "MI300X"),
+        "cut off": whole[:-9],
+        "not what": "{}",
+    }.items():
+        lab.write("gpu-results.json", text)
+        for told in (lab.cli("collect", "gpu-results.json"), lab.cli("gpu")):
+            assert (told.exit_code, cause in told.stderr) == (2, True)
+        assert Path("gpu-results.json").read_text() == text
+    assert not Path("evidence").exists()
+
+
+@pytest.mark.parametrize(
+    ("before", "advice"),
+    [
+        ("sys.version_info = (3, 10, 12)", "needs Python 3.11 or later"),
+        ('sys.modules["ensurepip"] = None', f"sudo apt install python3.{sys.version_info[1]}-venv"),
+    ],
+)
+def test_bootstrap_says_what_its_python_lacks(lab, before, advice):
+    shutil.copy(Path(__file__).parents[2] / "bootstrap", "bootstrap")
+    lab.write("bin/python3", f"#!/bin/sh\nexec {sys.executable} -c 'import sys; {before}\n'\"$2\"\n").chmod(
+        0o755
+    )
+    for name in ("bash", "dirname"):
+        Path("bin", name).symlink_to(shutil.which(name))
+    told = subprocess.run(["./bootstrap", "-s", "gpu"], env={"PATH": "bin"}, capture_output=True, text=True)
+    assert (told.returncode, advice in told.stderr) == (3, True), told.stderr

@@ -1,4 +1,4 @@
-"""Every file of the guide, and rendering them into the site. The clock and the host are never read.
+"""Every file of the guide, and rendering them into the site. No page tells of this host or the time.
 
 What a template prints is escaped for Markdown and HTML, unless it is Markup.
 """

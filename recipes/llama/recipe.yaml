@@ -1,8 +1,8 @@
 format: 1
 title: Serve Llama 3.1
 text: |
-  Get a Llama that answers over HTTP: export it with sharktank, compile it with IREE, and serve it with shortfin.
-  With no GPU or token, [try it on any CPU](llama.md?model=smollm2-135m).
+  Get a Llama that answers over HTTP, served by shortfin. It has no OpenAI API, and the newest release neither
+  streams nor samples. With no GPU or token, [try it on any CPU](llama.md?model=smollm2-135m).
 
 environment: clean
 secrets: [HF_TOKEN]

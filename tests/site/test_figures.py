@@ -6,7 +6,13 @@ import re
 import pytest
 from bs4 import BeautifulSoup
 
-MOCK = {"format": 1, "files": [], "build": "true", "enter": "true", "cards": {"gfx000": {"memory": "64GB"}}}
+MOCK = {
+    "format": 1,
+    "files": "mock.yaml",
+    "build": "true",
+    "enter": "true",
+    "cards": {"gfx000": {"memory": "64GB"}},
+}
 
 
 def page(lab, path="recipes/demo.md"):
@@ -59,14 +65,15 @@ def test_a_mock_gives_the_gpus_memory_and_no_pass_speed_or_figure_of_a_step(lab,
     lab.write("recipes/shared/fake/mock.yaml", json.dumps(MOCK))
     blank = {"run": "truncate -s 1G w", "note": "Blank.", "gpu_memory_left_out": left_out}
     card = {"mock": "fake", "needs": {"run": {"gpu": "gfx000", "gpu_memory": asked}}}
-    speed = {"rate": {"matches": r"(\d+) a second", "unit": "tokens/s"}}
+    speed = {"rate": {"matches": r"(\d+) a second", "unit": "tokens/s", "better": "higher"}}
     lab.recipe(
         {"stage": "download", "run": "echo real >w", "outputs": "w", "rehearse": blank},
         {"stage": "compile", "run": "head -c 10 w >p", "outputs": "p"},
         {"run": 'echo 5000000000 >"$GUIDEGEN_MOCK/peak"; echo $((40 + 7)) a second', "measure": speed},
         options={"target": {"values": {"card": card}}},
     )
-    assert lab.cli("verify", "--rehearse").exit_code == 0
+    ran = lab.cli("verify", "--rehearse")
+    assert ran.exit_code == 0, ran.output
     plan = page(lab)
     assert peak in plan if peak else "Peak on" not in plan
     assert re.search(r"\[Rehearsed on a mock\]\S+ On .* no GPU but a mock of .* no pass", plan)

@@ -92,7 +92,7 @@ def test_a_status_leads_to_its_record(guide):
 def test_a_step_has_its_output_what_to_expect_and_the_known_failures(guide):
     section = guide.sections("talk")[SMALL]
     ask = words(section.select_one("[data-step=ask]"))
-    assert re.search(r"AskRan.*Expect The output contains small on cpu .*test machine small on cpu", ask)
+    assert re.search(r"Ask¶Ran.*Expect The output contains small on cpu .*test machine small on cpu", ask)
     assert section.select_one("[data-step=compile] .gg-help a")["href"].endswith(
         "troubleshooting/#stage-compile"
     )

@@ -94,6 +94,27 @@ def test_each_cards_list_is_short_and_told_once_and_an_a100_claims_no_pass(shipp
     assert "Passed" not in page.get_text()
 
 
+@pytest.mark.parametrize("recipe", ["llama", "llama-multi-device", "llama-replicas"])
+def test_each_llama_server_says_in_the_open_what_it_lacks(shipped, recipe):
+    for name, section in shipped.sections(recipe).items():
+        if "model=toy" not in name:
+            [limits] = section.select("[data-step=limits] > p:first-of-type")
+            assert "no OpenAI API" in limits.get_text(), name
+            assert "does not stream or sample" in limits.get_text() or re.search(r"3\.[16]\.0", name), name
+
+
+def test_the_8b_script_asks_for_its_token_before_it_installs(shipped, tmp_path):
+    link = shipped.sections("llama")["llama release=3.9.0 model=llama-3.1-8b target=gfx942"].select_one(
+        ".gg-button"
+    )
+    script = shipped.site / "recipes/llama" / link["href"]
+    bare = {"PATH": str(tmp_path)}  # with no Python to find, a regression installs nothing either
+    ran = subprocess.run(
+        [shutil.which("bash"), script], cwd=tmp_path, env=bare, capture_output=True, text=True
+    )
+    assert ran.returncode == 1 and ran.stderr.startswith("Set the variable HF_TOKEN first")
+
+
 def test_the_first_command_is_within_two_screens_of_a_phone(visit, shipped):
     page = visit("", shipped, viewport={"width": 360, "height": 800})
     for recipe in ("flux", "llama-cuda", "llama-multi-device", "llama-replicas", "sdxl", "llama"):

@@ -45,12 +45,14 @@ _CLOSES = pattern(r"(?:^|[;&])\s*(?:done\b|fi\b|esac\b|\})")
 QUOTED = pattern(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#[^\n]*""", re.DOTALL)
 _COMMENT = pattern(r"(?<!\S)#[^\n]*")
 _PREFIX = r"(?:if|then|else|elif|do|while|until|!|time|nohup|exec|env|nice|xargs|timeout|command(?! -[vV]))"
-_START = rf"(?:^|[;&|({{`])[ \t]*(?:(?:{_PREFIX}|\w+=\S*|-\S+|\d\w*)[ \t]+){{0,9}}?(?:/\S*/)?"
+_SETTING = r"(?:\w+=|-)[^\s;]{0,500}"
+_START = rf"(?:^|[;&|({{`])[ \t]*(?:(?:{_PREFIX}|{_SETTING}|\d\w*)[ \t]+){{0,9}}?(?:/\S*/)?"
 _PROGRAM = pattern(rf"{_START}({'|'.join(GUARDED)})(?![\w./=-])", re.MULTILINE)
 _NESTED = pattern(r"""(?:sh +-\w*c|\beval) +(["'])(.*?)\1|\$\((.*)""", re.DOTALL)
 _CALLED = pattern(rf"""(?:system|run|call|Popen|output)\(\s*\[?\s*f?["']({"|".join(GUARDED)})["' ]""")
 _SYSTEM_WIDE = pattern(
-    r"\bpip3? +install\b.*--(?:system|break-system-packages)\b|/usr/\S*(?:pip3?|python3? +-m +pip) +install"
+    r"\bpip3? +install\b.{0,500}--(?:system|break-system-packages)\b"
+    r"|/usr/\S*(?:pip3?|python3? +-m +pip) +install"
     r"|\b(?:make(?: +-\S+)* +install|cmake +--install)\b(?!.*(?:PREFIX|DESTDIR|prefix))"
 )
 _INTERACTIVE = pattern(

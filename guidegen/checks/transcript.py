@@ -22,6 +22,12 @@ _NOISE = pattern(
     r"(?m)^ +% Total +% Received.*\n.*Dload.*\n(?: *\d+ .*[-:\d]{7} .*\n)*|^\[notice\] .*\n"
     r"|^\S+:\d+: \w*Warning: .*\n(?:  .*\n)?"
 )
+# What uv says of the environment that it brings up to date, before it runs a command.
+_SYNCING = pattern(
+    r"(?m)^(?:Using CPython .*|Creating virtual environment at: .*| *(?:Building|Built) \S+ @ .*"
+    r"|(?:Resolved|Prepared|Installed|Uninstalled|Audited|Checked) \d+ packages? in \S+"
+    r"| ?Download(?:ing|ed) [\w.-]+(?: \([\d.]+.iB\))?)\n"
+)
 _VARIED = "\ue000"
 
 
@@ -43,6 +49,8 @@ def plain(text: str, setting: Setting) -> str:
 
 
 def without_noise(printed: str, shown: str) -> str:
+    if " package" in printed and not _SYNCING.search(shown + "\n"):
+        printed = _SYNCING.sub("", printed)
     has_noise = any(word in printed and word not in shown for word in ("% Total", "[notice]", "Warning: "))
     return _NOISE.sub("", printed) if has_noise else printed
 

@@ -296,4 +296,7 @@ def _scratch(commands: str, allowed: Sequence[str]) -> Iterator[str]:
             if re.search(r"-m +pip\b|\bpip3\.\d", commands)
             else "python3 -V >/dev/null"
         )
-        yield f"if [[ $guidegen_real ]]; then {first}; hash -r; export VIRTUAL_ENV=$guidegen_own/venv; fi"
+        # In a project, uv would warn of this variable at each command.
+        has_own = re.search(r"\buv (?:init|add|sync|run)\b", commands)
+        active = "" if has_own else "; export VIRTUAL_ENV=$guidegen_own/venv"
+        yield f"if [[ $guidegen_real ]]; then {first}; hash -r{active}; fi"

@@ -11,7 +11,7 @@ from guidegen.findings.model import Finding
 from guidegen.plan.model import Step
 from guidegen.recipe.reading import Guess
 
-_MISSING = re.compile(r"command not found|No module named|: not found$", re.MULTILINE)
+_MISSING = re.compile(r"(?m)(?<!\S)(\S+): (?:command not found|not found$)|No module named '?([\w.]+)")
 _WRONG_ANSWER = "expectation-failed"
 
 
@@ -62,8 +62,14 @@ def _own(step: Step, failure: StepFailed, ending: str) -> list[Guess]:
     reading = step.reading
     if failure.finding.kind == _WRONG_ANSWER:
         return [reading.if_differs] if reading.if_differs and failure.differences else []
-    guesses = [reading.if_missing if _MISSING.search(ending) else None, reading.if_fails]
+    guesses = [reading.if_missing if _lacks(reading.if_missing, ending) else None, reading.if_fails]
     return [guess for guess in guesses if guess]
+
+
+def _lacks(guess: Guess | None, ending: str) -> bool:
+    missing = {name or module for name, module in _MISSING.findall(ending)}
+    meant = re.findall(r"'([\w-]+)'", guess.message) if guess else []
+    return bool(missing.intersection(meant) if meant else missing)
 
 
 def _earlier(steps: Sequence[Step], ending: str) -> list[Guess]:

@@ -498,6 +498,7 @@ def test_the_marks_that_are_proposed_settle_every_doubt(plan, path):
         (fence("ls") + "On Windows too:\n\n" + fence("ls"), ["run", "run"]),
         (fence("pip install a") + "Or, from source:\n\n" + fence("pip install ."), ["run", "gap"]),
         (fence("brew install a") + "Or:\n\n" + fence("pip install a"), ["gap", "run"]),
+        (fence(">>> 1", "pycon") + "Alternatively:\n\n" + fence(">>> a.add(1)", "pycon"), ["session"] * 2),
         ("<!--pytest.mark.skip-->\n" + fence("a") + "<!-- skip: next -->\n" + fence("b"), ["show", "show"]),
         ("<!-- skip: start -->\n" + fence("a") + "<!-- skip: end -->\n" + fence("b"), ["show", "run"]),
         ("<!-- invisible-code-block: python\na = 1\n-->\n<!-- skip: next -->\n", ["python"]),
@@ -616,6 +617,42 @@ def test_a_guide_with_no_install_proposes_the_one_in_its_prose(plan):
         mark("setup pip install a").strip(),
         None,
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "mark_"),
+    [
+        (fence("pip install a") + fence("a | jq ."), "no block installs 'jq'", "setup COMMAND"),
+        (
+            "You need `b` too.\n\n" + fence("pip install a") + fence("import a, c\nimport b", "py"),
+            "no block installs 'b'",
+            "setup COMMAND",
+        ),
+        (fence("uv add a"), "no block makes one", "setup uv init --bare"),
+        (fence("uv init; uv add a") + fence("import a", "py"), "no block activates", "setup export UV_"),
+        ("If you have a GPU, run:\n\n" + fence("a"), "for some readers only", "skip"),
+        (
+            fence("a: 1", "yaml title=a.yaml") + fence("├── a.yaml\n└── b.yaml", ""),
+            "it shows b.yaml, which no block writes",
+            "setup COMMAND",
+        ),
+        (
+            fence("tool init") + "`a.toml` contains:\n\n" + fence("a = 1", "toml title=a.toml"),
+            "it was not saved",
+            "file a.toml",
+        ),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_what_a_guide_takes_for_granted_is_a_question_if_a_block_fails(plan, text, question, mark_):
+    guesses = plan(text).steps[-1].reading.guesses.values()
+    assert any(question in guess.message and mark_ in guess.remedy for guess in guesses)
+
+
+@pytest.mark.parametrize("install", ["pip install pebble-cli", "pip install -e ."])
+def test_what_the_guide_did_install_is_no_question(plan, install):
+    guide = plan("Install pebble. This installs `skim` too.\n\n", fence(install), fence("pebble | skim"))
+    assert not guide.steps[-1].reading.guesses
 
 
 def test_setup_and_an_earlier_guide_run_first_and_import_keeps_them(lab, plan):

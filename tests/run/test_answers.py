@@ -19,6 +19,8 @@ def guide(lab, text, name="guide.md"):
         ("'''console\n$ (echo 3 unknown && exit 1)\n3 unknown\n'''", "partial"),
         ("'''pycon\n>>> print('Error: none') or 1 / 0\nError: none\n...\n'''", "failed"),
         ("'''pycon\n>>> print('ERROR a') or 1 / 0\nERROR a\n...\n'''", "failed"),
+        ("You need `gone`.\n'''bash\n: pip install a\ngone\n'''", "partial"),
+        ("You need `ls`.\n'''bash\n: pip install a\nls | gone\n'''", "failed"),
         ("'''pycon\n>>> 1\n1\n>>> 2\n'''", "partial"),
         ("'''console\n$ seq 3000\n1\n...\n1500\n...\n'''", "passed"),
     ],

@@ -85,7 +85,7 @@ class Chooser:
         return None
 
     def is_alternative(self, index: int) -> bool:
-        return self._roles[index].kind != "python" and any(map(_ALTERNATIVE.match, self._words(index)))
+        return not self._roles[index].is_python and any(map(_ALTERNATIVE.match, self._words(index)))
 
     def _words(self, index: int) -> list[str]:
         """What introduces a block: its title, its heading, and the last sentence before it."""
@@ -98,7 +98,7 @@ class Chooser:
 
     def _is_for_other_system(self, index: int) -> bool:
         words = self._words(index)
-        if self._roles[index].kind == "python" or any(map(_THIS_SYSTEM.search, words[::2])):
+        if self._roles[index].is_python or any(map(_THIS_SYSTEM.search, words[::2])):
             return False
         return any(_FOR_OTHER_SYSTEM.fullmatch(text) and _is_other_system(text) for text in words)
 

@@ -1,7 +1,7 @@
 """Which blocks the reader saves as files, and under what names."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
@@ -26,6 +26,10 @@ _CAPTION = pattern(rf"[\s`*_]*(?:[Ff]ile(?:name)?:?[\s`*_]+)?({_FILE})[\s`*_:]*"
 _FIRST_COMMENT = pattern(rf"(?:#!.*\n)?(?:#|//) *(?:[Ff]ile(?:name)?: *)?({_FILE}) *\n")
 _NAME = pattern(rf"(?<![\w/:.$-])({_FILE})(?![\w/(-]|\.\w)")
 _ADDS = pattern(r"\b(?:add|append)\b", re.IGNORECASE)
+_EDITS = pattern(
+    r"(?i)\b(?:save|create|put|write|paste|copy|edit|update|change|replace|add|make|open|so that)\b"
+)
+_GENERATES = pattern(r"(?m)^[\w-]+ (?:init|new|create|startproject)\b")
 _APPLICATION = pattern(r"(?<!\S)([a-z_]\w*):([A-Za-z_]\w*)(?!\S)")
 _MADE = pattern(r"(?:>|\b(?:touch|tee|init|new|cp \S+|mv \S+)| -[oO]| --out\w*)[ =]*(?:\./)?([\w./-]+)")
 _LABELS = {
@@ -118,12 +122,19 @@ class _Finder:
         marked, role = self._blocks[index], self._roles[index]
         if "file" in marked.keys:
             self._save(index, marked.keys["file"])
-        elif not marked.keys.keys().isdisjoint(("as", "output")):
+        elif not marked.keys.keys().isdisjoint(("as", "output")) or self._shows_what_was_made(index):
             return
         elif name := self._stated(marked.block, role) or self._caption(index):
             self._save(index, name)
         elif name := self._hinted(index):
             self._save(index, name, f"it was saved as {name}, which the words near it name")
+
+    def _shows_what_was_made(self, index: int) -> bool:
+        """After `tool init`, "`tool.toml` contains:" does not ask the reader to write that file."""
+        block = self._blocks[index].block
+        if self._roles[index].kind != "language" or not says_output(block) or _EDITS.search(block.lead):
+            return False
+        return any(map(_GENERATES.search, self._code[max(0, index - _NEAR) : index]))
 
     def _stated(self, block: Block, role: Role) -> str:
         if re.fullmatch(_FILE, title := roles.title(block)):
@@ -249,6 +260,19 @@ class _Finder:
             elif (other > index or file) and self._code[other] and mention.search(self._code[other]):
                 return saved
         return replace(saved, used=False)
+
+
+def not_given(picture: str, files: Mapping[int, Saved], commands: str) -> list[str]:
+    """The files that a picture of folders shows beside the guide's own, and of a kind with one of those."""
+    own = {PurePosixPath(saved.name).name for saved in files.values()}
+    shown = [PurePosixPath(name) for name in _NAME.findall(picture)]
+    kinds = {path.suffix for path in shown if path.name in own}
+    others = (path.name for path in shown if path.suffix in kinds and path.name not in own)
+    return [
+        name
+        for name in others
+        if name != "__init__.py" and not re.search(rf"[>/] ?{re.escape(name)}", commands)
+    ]
 
 
 def speaks_of_a_file(block: Block, role: Role) -> str:

@@ -15,9 +15,10 @@ from guidegen.recipe.document import Document, validated
 from guidegen.recipe.load import LoadedRecipe, LoadedStep, Origin
 from guidegen.recipe.markdown.answers import Draft
 from guidegen.recipe.markdown.blocks import Heading, Mark, prose_between, read_guide
+from guidegen.recipe.markdown.installs import ask_for_installs
 from guidegen.recipe.markdown.marks import Marks, read_marks
 from guidegen.recipe.markdown.settings import settings_for
-from guidegen.recipe.markdown.setup import ask_for_an_install, setup_step, started
+from guidegen.recipe.markdown.setup import setup_step, started
 from guidegen.recipe.markdown.steps import Drafter, Earlier
 from guidegen.recipe.markdown.text import Text, decoded, find_included
 from guidegen.recipe.markdown.unset import Unset
@@ -155,7 +156,7 @@ def _read(path: Path) -> tuple[dict[str, Any], list[Draft], Marks]:
     text, headings, drafts = reader.read(path)
     whole = reader.whole
     checkout = started(path, drafts, whole["start"])
-    ask_for_an_install(path, drafts, "\n".join(line for line in text.lines if "install" in line))
+    ask_for_installs(path, drafts, text.lines)
     varies = list(dict.fromkeys(mark.text for mark in whole["varies"]))
     for draft in drafts:
         draft.keys |= draft.reading.as_keys()

@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from guidegen.bash import scan
@@ -39,11 +40,18 @@ _LANGUAGES = _words(
     terraform nix docker dockerfile make makefile cmake jinja jinja2 j2 django mermaid plantuml dot math
     bibtex bib gitignore regex mlir llvm asm pytb py3tb traceback tree requirements cython pyi"""
 )
-_PROGRAMS = _words(
-    """cd ls cat echo printf mkdir rmdir touch cp mv rm ln chmod export unset source . alias pwd grep sed awk
-    wc head tail tee tar unzip gzip curl wget git jq bash sh python python3 pip pip3 pipx uv uvx poetry pdm
-    hatch pytest tox nox node npm npx yarn pnpm cargo rustc gcc g++ clang cmake make java mvn ruby sqlite3"""
-) | frozenset(scan.GUARDED)
+TOOLS = _words(
+    """unzip curl wget git jq tree pipx uv uvx poetry pdm hatch pytest tox nox node npm npx yarn pnpm cargo
+    rustc gcc g++ clang cmake make java mvn ruby sqlite3"""
+)
+"""Programs that many a guide expects its reader to have."""
+_PROGRAMS = TOOLS.union(
+    scan.GUARDED,
+    _words(
+        """cd ls cat echo printf mkdir rmdir touch cp mv rm ln chmod export unset source . alias pwd grep sed
+        awk wc head tail tee tar gzip bash sh python python3 pip pip3"""
+    ),
+)
 _KNOWN = SHELL | CONSOLE | PLAIN | {""}
 
 _LABEL = pattern(r"(?:\{(?:code|code-block|sourcecode)\} *|\{? *\.?)([\w+#-]*)(?![\w=-])")
@@ -61,6 +69,7 @@ _INSTALLED = pattern(r"\b(?:install|add) (.*)")
 _HARMLESS_MAGIC = pattern(r"(?m)^%(?:matplotlib|config|autoreload|load_ext autoreload)\b.*")
 _SHELL_ESCAPE = pattern(r"(?m)^(?:!|%(?=pip |cd )|%%(?:bash|sh)$)")
 _TELLS_TO_RUN = pattern(r"\b(?:run|running|execute|type|enter|commands?)\W*$", re.IGNORECASE)
+_CONDITION = pattern(r"\W*If you(?:'re| are| already| have an?| use)\b")
 
 Kind = Literal["run", "python", "session", "unclear", "picture", "language"]
 
@@ -77,12 +86,16 @@ class Role:
     familiar: bool = False
     """It starts with a program that is known, or it is Python that imports."""
 
-    @property
+    @cached_property
     def code(self) -> list[tuple[str, bool]]:
         """What it would have the machine do, and whether each piece is Python."""
         if self.kind == "session":
             return [(typed.text, typed.python) for typed in read_session(self.text)]
         return [(self.text, self.kind == "python")] if self.kind in ("run", "python") else []
+
+    @property
+    def is_python(self) -> bool:
+        return bool(self.code) and all(python for _, python in self.code)
 
 
 def title(block: Block) -> str:
@@ -92,6 +105,11 @@ def title(block: Block) -> str:
 
 def tells_to_run(block: Block) -> bool:
     return bool(_TELLS_TO_RUN.search(block.lead))
+
+
+def has_a_condition(block: Block) -> bool:
+    """Whether the words before it are for a reader who has something that the guide did not give."""
+    return bool(_CONDITION.match(block.lead.rpartition(". ")[2]))
 
 
 def roles_of(blocks: Sequence[Marked], aliases: Mapping[str, str]) -> list[Role]:

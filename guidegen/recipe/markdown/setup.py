@@ -10,8 +10,9 @@ from pathlib import Path
 from guidegen.bash.patterns import pattern
 from guidegen.errors import BadInput, Fault
 from guidegen.project import repository_of
-from guidegen.recipe.markdown.answers import Draft, guess
+from guidegen.recipe.markdown.answers import Draft
 from guidegen.recipe.markdown.blocks import Block, Mark
+from guidegen.recipe.markdown.installs import INSTALLS
 from guidegen.recipe.markdown.marks import Marked
 from guidegen.recipe.markdown.roles import Role
 from guidegen.recipe.reading import Reading
@@ -22,7 +23,7 @@ _PATH = pattern(
 _NAMED = pattern(r"(?:\b(?:cd|pushd|ls|cat|source|bash|sh|import|from)| -[mC]| -r) +([\w-]+)(?![\w/-])")
 _MADE = pattern(r"(?:>|\b(?:mkdir|touch|tee|venv|init|new)(?: +-\S+)*| -[oO]) *[\"']?(?:\./)?([\w.][\w./-]*)")
 _IMPLIED = {
-    r"install\b.* [\"']?\.(?![\w/.])|-m build": "pyproject.toml setup.py",
+    r"install\b.{0,500} [\"']?\.(?![\w/.])|-m build": "pyproject.toml setup.py",
     r"\b(?:uv (?:sync|run)|poetry|nox|tox)\b": "pyproject.toml",
     r"\bpytest\b|-m unittest": "tests",
     r"(?m)(?:^|&& *)make\b": "Makefile",
@@ -32,13 +33,8 @@ _IMPLIED = {
     r"\bgo (?:build|run|test)": "go.mod",
 }
 _STARTS_A_PROJECT = pattern(
-    r"\b(?:uv (?:init|add)|(?:poetry|cargo|hatch|npm|yarn|pnpm|go mod) (?:new|init|create))\b"
+    r"\b(?:uv (?:init|add)|poetry add|(?:poetry|cargo|hatch|npm|yarn|pnpm|go mod) (?:new|init|create))\b"
 )
-_INSTALLS = pattern(
-    r"\b(?:(?:pip3?|pipx|npm|cargo|gem|poetry|tool|pdm) +install|(?:uv|poetry|pdm) +(?:add|sync)) ?"
-)
-_PIP_INSTALL = pattern(r"(?<![\w-])pip3? install [^`\n#;&|<>]+")
-_CODE_SPAN = pattern(r"`([^`]+)`")
 
 
 def start_of(guide: Path, code: str, written: set[str]) -> str | None:
@@ -93,7 +89,7 @@ def started(guide: Path, drafts: Sequence[Draft], said: Sequence[Mark]) -> str |
     written = {draft.keys["file"] for draft in drafts if "file" in draft.keys}
     setups = [draft for draft in drafts if draft.reading.setup.startswith("setup ")]
     visits = [(draft, start_of(guide, draft.code, set())) for draft in setups]
-    visitors = [draft for draft, folder in visits if folder and (said or _INSTALLS.search(draft.code))]
+    visitors = [draft for draft, folder in visits if folder and (said or INSTALLS.search(draft.code))]
     if said:
         home = None if said[-1].text == "empty" else said[-1].text
     else:
@@ -120,20 +116,3 @@ def _packages(root: Path) -> list[str]:
     return [path.parent.name for path in root.glob("*/__init__.py")] + [
         path.stem for path in root.glob("*.py")
     ]
-
-
-def ask_for_an_install(guide: Path, drafts: Sequence[Draft], prose: str) -> None:
-    """If a block lacks a program or a module, and nothing was installed before it, that may be no rot."""
-    if (first := next((draft for draft in drafts if draft.code), None)) is None:
-        return
-    spans = (span for span in _CODE_SPAN.findall(prose) if "\n" not in span)
-    named = _PIP_INSTALL.search("\n".join([*spans, *(draft.role.text for draft in drafts)]))
-    is_project = any((repository_of(guide) / name).is_file() for name in ("pyproject.toml", "setup.py"))
-    command = named[0].strip() if named else "pip install ." if is_project else "COMMAND"
-    block = first.marked.block
-    doubt = guess(block, "nothing was installed before it", f"setup {command}", sure=command != "COMMAND")
-    for draft in drafts:
-        if draft.reading.setup or _INSTALLS.search(draft.code):
-            return
-        if draft.code:
-            draft.reading = replace(draft.reading, if_missing=doubt)

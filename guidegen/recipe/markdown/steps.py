@@ -14,7 +14,7 @@ from guidegen.recipe.markdown import outputs, roles
 from guidegen.recipe.markdown.answers import Draft, guess, with_comments, with_output, with_prompts
 from guidegen.recipe.markdown.blocks import Block, Mark
 from guidegen.recipe.markdown.choices import Chooser, PassedOver
-from guidegen.recipe.markdown.files import Saved, files_of, speaks_of_a_file
+from guidegen.recipe.markdown.files import Saved, files_of, not_given, speaks_of_a_file
 from guidegen.recipe.markdown.marks import Marked, Marks
 from guidegen.recipe.markdown.roles import Role
 from guidegen.recipe.markdown.text import is_include
@@ -98,6 +98,8 @@ class Drafter:
         marked, role, saved = self._blocks[index], self._roles[index], self._files.get(index)
         self._earlier.quoted |= outputs.quoted_words(role.text) if role.code else set()
         draft = self._unrun(index) or (_file(marked, role, saved) if saved else self._commands(index, marked))
+        if role.kind == "picture" and not marked.keys:
+            self._ask_for_files(draft)
         self._note(draft)
         yield draft
         if not saved or saved.used or "file" not in draft.keys:
@@ -113,6 +115,16 @@ class Drafter:
             draft.reading = replace(draft.reading, if_fails=doubt)
         self._note(draft)
         yield draft
+
+    def _ask_for_files(self, picture: Draft) -> None:
+        commands = [
+            *(mark.text for mark in self._marks.whole["setup"]),
+            *(d.code for d in self._drafts[-20:]),
+        ]
+        if names := not_given(picture.role.text, self._files, "\n".join(commands)):
+            told = f"it shows {', '.join(names[:3])}, which no block writes"
+            doubt = guess(picture.marked.block, told, "setup COMMAND", sure=False)
+            picture.reading = Reading(if_later_fails=doubt)
 
     def _note(self, draft: Draft) -> None:
         role, line = draft.role, draft.marked.block.place.line
@@ -180,6 +192,8 @@ class Drafter:
             return guess(block, "it is in a note, which a reader may pass over", "skip", sure=False)
         if self._one_ran and self._chooser.is_alternative(index):
             return guess(block, "it may be another way to do what was just done", "skip", sure=False)
+        if roles.has_a_condition(block):
+            return guess(block, "it is for some readers only", "skip", sure=False)
         if role.guess:
             return guess(block, role.guess, "run" if role.familiar else "skip", sure=role.familiar)
         return None

@@ -34,8 +34,10 @@ _DEFINITION = pattern(
     r"|^alias +([\w-]+)=.*|^(?:async +)?(?:def|class) +(\w+).*(?:\n(?:[ \t)].*)?$)*"
 )
 _WRITES = pattern(r"""(?:>|\btee(?: +-a)?) *["']?([\w./~$-]+)""")
-_SOURCES = pattern(r"""(?m)(?:^|[;&|(]|\bthen)\s*(?:(?:source|\.) +["']?([^\s"';&]+)|(eval |export +\$\())""")
-_MOVES = pattern(r"(?m)(?:^|[;&]|\bthen)\s*(?:cd|pushd)\b *([^\s;&]*)|\bchdir\(([^)]*)")
+_SOURCES = pattern(
+    r"""(?m)(?:^|[;&|(]|\bthen)[ \t]*(?:(?:source|\.) +["']?([^\s"';&]+)|(eval |export +\$\())"""
+)
+_MOVES = pattern(r"(?m)(?:^|[;&]|\bthen)[ \t]*(?:cd|pushd)\b *([^\s;&]*)|\bchdir\(([^)]*)")
 _DESTROYS = pattern(
     r"\b(?:rm|rmdir|mv|shred|truncate|rmtree|unlink|git +(?:clean|reset)|ch(?:mod|own) +-R)\b"
     r"|-delete\b|os\.remove"

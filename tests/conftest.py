@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -52,7 +53,7 @@ class Lab:
         return self.write(f"recipes/{name}.yaml", yaml.safe_dump(recipe, sort_keys=False))
 
     def plans(self, *names):
-        return load_catalog(Project.find(self.root), names).plans
+        return load_catalog(Project.find(Path(os.path.relpath(self.root))), names).plans
 
     def cli(self, *arguments):
         return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

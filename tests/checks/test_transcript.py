@@ -40,7 +40,7 @@ def verdict(shown, printed, typed=""):
         ("job one is done", "job two is done"),
         ('{\n  "a": 1\n}', '{"a":1}'),
         ("[1, 2, ...]", "[1,\n 2,\n 3]"),
-        ("ok", "Using CPython 3.12.1\nCreating virtual environment at: .venv\nInstalled 1 package in 2ms\nok"),
+        ("ok", "Using CPython 3.12\nCreating virtual environment at: .venv\nInstalled 1 package in 2ms\nok"),
         ("Usage", "Usage\n  tool NAME"),
         ("ok", "a.py:1: DeprecationWarning: old\n  f()\nok"),
         (TRACEBACK.format("<stdin>") + "KeyError: 'a'", TRACEBACK.format("guide.md") + "KeyError: 'a'"),

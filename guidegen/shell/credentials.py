@@ -26,18 +26,37 @@ _SETTING = re.compile(
 )
 _SETTINGS_BYTES = 100_000
 
-# In each, the first group is what to hide.
-_TOKEN = re.compile(
-    rb"(?<![A-Za-z0-9])(hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}|glpat-[\w-]{20,}"
-    rb"|sk-(?:ant|proj|svcacct|admin|or)-[\w-]{30,}|sk-[A-Za-z0-9]{32,}|[sr]k_(?:live|test)_[A-Za-z0-9]{20,}"
-    rb"|gsk_[A-Za-z0-9]{40,}|r8_[A-Za-z0-9]{30,}|nvapi-[\w-]{40,}|npm_[A-Za-z0-9]{36,}|pypi-AgE[\w-]{40,}"
-    rb"|dckr_pat_[\w-]{20,}|xox[abeprs]-\d[\w-]{20,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w-]{30,}"
-    rb"|(?<![_-])eyJ[\w-]{10,}+\.eyJ[\w-]{8,}+\.[\w-]*|(?<=Bearer )(?=[^\s\d]{0,40}\d)[\w.~+/=-]{16,})"
-)
-_NAMED = re.compile(
-    rb"(?i)(?:token|secret|password|(?:api|access)[_-]?key|authorization|[?&]sig|-signature)"
-    rb"""\\?["']?(?: ?[:=] ?)\\?["']?((?=[a-z_+/-]{0,40}\d)[\w+/-]{16,}+[\w.+/=-]*)"""
-)
+# Each issuer's prefix, and what follows it.
+_TOKENS = {
+    b"hf_": rb"[A-Za-z0-9]{30,}",
+    b"gh": rb"[pousr]_[A-Za-z0-9]{30,}",
+    b"github_pat_": rb"\w{40,}",
+    b"glpat-": rb"[\w-]{20,}",
+    b"sk-": rb"(?:ant|proj|svcacct|admin|or)-[\w-]{30,}|[A-Za-z0-9]{32,}",
+    b"sk_": rb"(?:live|test)_[A-Za-z0-9]{20,}",
+    b"gsk_": rb"[A-Za-z0-9]{40,}",
+    b"r8_": rb"[A-Za-z0-9]{30,}",
+    b"nvapi-": rb"[\w-]{40,}",
+    b"npm_": rb"[A-Za-z0-9]{36,}",
+    b"pypi-AgE": rb"[\w-]{40,}",
+    b"dckr_pat_": rb"[\w-]{20,}",
+    b"xox": rb"[abeprs]-\d[\w-]{20,}",
+    b"AKIA": rb"[A-Z0-9]{16}\b",
+    b"ASIA": rb"[A-Z0-9]{16}\b",
+    b"AIza": rb"[\w-]{35}",
+    b"ya29.": rb"[\w-]{30,}",
+    b"eyJ": rb"(?<![_-]eyJ)[\w-]{10,}+\.eyJ[\w-]{8,}+\.[\w-]*",
+}
+# In lower case, the words after which a random text is a secret.
+_RANDOM_TEXT = rb"((?=[a-z_+/-]{0,40}\d)[\w+/-]{16,}+[\w.+/=-]*)"
+_GIVEN = rb"""\\?["']? ?[:=] ?\\?["']?""" + _RANDOM_TEXT
+_LABELS = {
+    **dict.fromkeys((b"token", b"secret", b"password", b"authorization", b"&sig", b"-signature"), _GIVEN),
+    b"api": rb"[_-]?key" + _GIVEN,
+    b"access": rb"[_-]?key" + _GIVEN,
+    b"bearer ": _RANDOM_TEXT,
+}
+# In each of these, the first group is what to hide.
 _HEADER = re.compile(
     rb"""(?i)authorization\\?["']?[:=,] *b?\\?["']?(?:bearer|basic|token|negotiate|api-?key|key|bot) +"""
     rb"(?!(?-i:[A-Z]?[a-z]{1,12})\.?(?![\w.~+/=-]))([\w.~+/=:-]+)"  # and not "authorization: token expired"
@@ -58,15 +77,20 @@ def is_credential(name: str) -> bool:
 
 
 def shaped_like_secrets(data: bytes) -> Iterator[tuple[int, int]]:
-    """Where they start and end. The slow patterns are tried only where a quick test leaves it open."""
-    patterns = [_PASSWORD_IN_ADDRESS, _IN_A_LISTING]
+    """Where they start and end. Each search opens with plain text, which keeps up with a flood of output."""
+    matches = [*_PASSWORD_IN_ADDRESS.finditer(data), *_IN_A_LISTING.finditer(data)]
     if b"uthorization" in data or b"UTHORIZATION" in data:
-        patterns.append(_HEADER)
-    if b"x" * 16 in data.translate(_AS_X):
-        patterns += [_TOKEN, _NAMED, _TOKEN_IN_ADDRESS, _PRIVATE_KEY]
-    for pattern in patterns:
-        for match in pattern.finditer(data):
-            yield match.start(1), match.start(1) + len(match[1].rstrip())
+        matches += _HEADER.finditer(data)
+    if b"x" * 16 in data.translate(_AS_X):  # all the rest have a word that long
+        matches += [*_TOKEN_IN_ADDRESS.finditer(data), *_PRIVATE_KEY.finditer(data)]
+        for prefix in filter(data.__contains__, _TOKENS):
+            start = re.escape(prefix)
+            matches += re.finditer(rb"(%b(?<![A-Za-z0-9]%b)(?:%b))" % (start, start, _TOKENS[prefix]), data)
+        lower = data.lower()
+        for label in filter(lower.__contains__, _LABELS):
+            matches += re.finditer(label + _LABELS[label], lower)
+    for match in matches:
+        yield match.start(1), match.start(1) + len(match[1].rstrip())
 
 
 @dataclass(frozen=True)

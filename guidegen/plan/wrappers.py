@@ -217,9 +217,11 @@ if [[ ! ${GUIDEGEN_RUN-} ]]; then
     if [ -e ~/"$name" ]; then cp -RL ~/"$name" "$guidegen_own/home/$name"; fi
   done
   if [ -d ~/.rustup ]; then export RUSTUP_HOME=${RUSTUP_HOME:-~/.rustup}; fi
-  export XDG_CACHE_HOME=${XDG_CACHE_HOME:-~/.cache} HOME=$guidegen_own/home
+  export HOME=$guidegen_own/home
+  if [ -f "${GIT_CONFIG_GLOBAL-}" ]; then cat "$GIT_CONFIG_GLOBAL" >~/.gitconfig; fi
   : >>~/.bashrc
-  unset XDG_{CONFIG,DATA,STATE,BIN}_HOME CARGO_HOME GOPATH GOBIN PIPX_{HOME,BIN_DIR} PYTHONUSERBASE
+  unset XDG_{CACHE,CONFIG,DATA,STATE,BIN}_HOME CARGO_HOME GOPATH GOBIN PIPX_{HOME,BIN_DIR} PYTHONUSERBASE
+  unset GIT_CONFIG_GLOBAL HF_HOME
 fi
 mkdir "$guidegen_own/bin"
 unset PIP_{TARGET,PREFIX,USER} UV_{SYSTEM_PYTHON,PROJECT_ENVIRONMENT} VIRTUAL_ENV

@@ -116,6 +116,16 @@ def test_no_variable_of_the_caller_leads_to_a_real_file(lab, monkeypatch):
     assert settings.read_text() == "[user]\nname = Me\n"
 
 
+def test_a_guide_s_script_keeps_to_its_scratch_home(lab, home, monkeypatch):
+    settings, model = lab.write("gitconfig", "[user]\nname = Me\n"), lab.write(home / ".cache/tool", "mine")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(settings))
+    commands = "git config user.name | grep Me\ngit config --global user.name You\n"
+    commands += 'rm -f "${XDG_CACHE_HOME:-$HOME/.cache}/tool"'
+    script = lab.write("script.sh", lab.cli("script", guide(lab, commands)).stdout_bytes)
+    subprocess.run(["bash", script], check=True)
+    assert (settings.read_text(), model.read_text()) == ("[user]\nname = Me\n", "mine")
+
+
 def test_temporary_files_work_wherever_the_caller_keeps_theirs(lab, home, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(home))
     lab.recipe("rm $(mktemp) $(mktemp -p /tmp) $(mktemp -p /var/tmp) $(mktemp -p /dev/shm)")

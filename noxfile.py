@@ -148,7 +148,7 @@ def slurm(session: nox.Session) -> None:
 
 @nox.session
 def faults(session: nox.Session) -> None:
-    """Signal guidegen at 1,200 random moments and play 200 random histories. An argument replaces 1,200."""
+    """Signal guidegen at 1,200 random moments and play 300 random histories. An argument replaces 1,200."""
     install(session, "test")
     kills = session.posargs[0] if session.posargs else "1200"
     counts = {"GUIDEGEN_KILLS": kills, "GUIDEGEN_HISTORIES": str(max(1, int(kills) // 6))}
@@ -160,5 +160,6 @@ def bench(session: nox.Session) -> None:
     """Run the benchmarks named, or all of them. `matrix` installs the stack four times."""
     session.install("--force-reinstall", "--no-deps", ".")  # as users have it, compiled to bytecode
     session.install(".", "byexample")
-    for name in session.posargs or ["steps", "scale", "flood", "explain", "markdown", "matrix"]:
+    names = ["steps", "confinement", "scale", "flood", "explain", "markdown", "matrix"]
+    for name in session.posargs or names:
         session.run("python", "-m", f"benchmarks.{name}")

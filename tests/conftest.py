@@ -127,7 +127,7 @@ def lab(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def home(lab, monkeypatch):
+def home(monkeypatch):
     """A made-up user's, outside /tmp, which Landlock leaves open."""
     caches = Path.home() / ".cache"
     caches.mkdir(exist_ok=True)
@@ -136,5 +136,5 @@ def home(lab, monkeypatch):
         monkeypatch.setenv("REAL", folder)
         monkeypatch.delenv("XDG_CACHE_HOME")
         monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
-        lab.write(Path(folder, "notes.txt"), "mine\n")
+        Path(folder, "notes.txt").write_text("mine\n")
         yield Path(folder)

@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from guidegen.project import Project
+
 pytestmark = pytest.mark.stack
 
 PROJECT = Path(__file__).parents[2]
+WORK = Project.find(PROJECT).work  # the checkout's own, whose installs outlast a test
 RECIPE = "llama/recipe.yaml"
 BUILD = "shared/steps/llama-build.yaml"
 
@@ -34,7 +37,7 @@ def edit_steps(guide, edit):
 
 def found(guide, command="audit", model="llama-3.1-8b", target="gfx942"):
     selection = [f"--set={item}" for item in ("release=3.8.0", f"model={model}", f"target={target}")]
-    [result] = guide.results(command, "llama", *selection, "--work", PROJECT / ".guidegen")
+    [result] = guide.results(command, "llama", *selection, "--work", WORK)
     assert result["exit"] == bool(result["findings"])
     return [f"{finding['kind']}: {finding['message']}" for finding in result["findings"]]
 

@@ -154,3 +154,17 @@ def test_an_old_bundle_does_not_clear_a_later_failure_of_its_build(light, guideg
     assert guidegen("bundle run b -o r").exit_code == 0
     guidegen("bundle collect b r")
     assert statuses(guidegen) == ["failed", "unverified"]
+
+
+def test_both_parts_of_a_bundle_are_confined_unless_that_is_lifted(light, guidegen, home):
+    recipe = Path("recipes/ship.yaml")
+    careless = '\n      rm -f "$REAL/notes.txt"'
+    text = recipe.read_text()
+    recipe.write_text(text.replace("touch left-behind", "touch left-behind" + careless))
+    assert "may not write" in guidegen("bundle pack ship --set target=cpu -o ship.bundle").output
+    recipe.write_text(text.replace("      pwd", "      pwd" + careless))
+    assert guidegen("bundle pack ship --set target=cpu -o ship.bundle").exit_code == 0
+    assert "may not write" in guidegen("bundle run ship.bundle").output
+    assert (home / "notes.txt").exists()
+    assert guidegen("bundle run ship.bundle --unconfined").exit_code == 0
+    assert not (home / "notes.txt").exists()

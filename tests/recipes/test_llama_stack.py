@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from guidegen.project import Project
+
 pytestmark = pytest.mark.stack
 
 ROOT = Path(__file__).parents[2]
+WORK = Project.find(ROOT).work  # the checkout's own, whose installs outlast a test
 SMOLLM2 = ["--set=release=3.9.0", "--set=model=smollm2-135m", "--set=target=cpu"]
 SMALL_REHEARSAL = ["--rehearse", "--set=release=3.9.0", "--set=model=own-safetensors", "--set=target=gfx942"]
 SWAP_TWO_NORMS = """\
@@ -34,9 +37,7 @@ SWAP_TWO_NORMS = """\
 def verify(tmp_path):
     def verify(*arguments):
         command = [sys.executable, "-m", "guidegen", "verify", *arguments, "--json"]
-        done = subprocess.run(
-            [*command, f"--work={ROOT / '.guidegen'}"], cwd=tmp_path, stdout=subprocess.PIPE
-        )
+        done = subprocess.run([*command, f"--work={WORK}"], cwd=tmp_path, stdout=subprocess.PIPE)
         (result,) = json.loads(done.stdout)["results"]
         return result
 

@@ -8,9 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from guidegen.project import Project
+
 pytestmark = pytest.mark.stack
 
 ROOT = Path(__file__).parents[2]
+WORK = Project.find(ROOT).work  # the checkout's own, whose installs outlast a test
 SCRIPTS = ROOT / "recipes/shared/scripts"
 ON_THE_CPU = ["--set=release=3.9.0", "--set=model=miniature", "--set=target=cpu"]
 LOCATE = """\
@@ -35,7 +38,7 @@ def failed_steps(project, *arguments):
         "guidegen",
         "verify",
         *arguments,
-        f"--work={ROOT / '.guidegen'}",
+        f"--work={WORK}",
         "--json",
     ]
     (result,) = json.loads(subprocess.run(command, cwd=project, stdout=subprocess.PIPE).stdout)["results"]

@@ -213,9 +213,7 @@ class GuideHistory:
 
 
 @pytest.mark.parametrize("seed", range(max(1, HISTORIES // 2)))
-def test_a_guide_leaks_no_token_and_harms_no_file_and_passes_only_as_a_script_does(
-    lab, home, monkeypatch, seed
-):
+def test_a_guide_leaks_nothing_harms_nothing_and_passes_only_as_its_script_does(lab, home, monkeypatch, seed):
     monkeypatch.setenv("SERVICE_TOKEN", TOKEN)
     history = GuideHistory(lab, home, seed)
     events = history.random.choices(["spoil", "mend", "verify", "verify", "update", "render", "kill"], k=7)

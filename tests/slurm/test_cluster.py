@@ -226,3 +226,13 @@ def test_a_job_runs_a_step_again_whose_failure_stands(lab):
     (lab.folder / "broken").unlink()
     status, results = lab.verify()
     assert (status, results["built"]["steps"][0]["status"]) == (0, "passed")
+
+
+def test_a_job_is_confined_unless_the_caller_lifts_that(lab, home):
+    lab.recipe("careless", 'rm -f ~/notes.txt "$REAL/notes.txt"')
+    variables = {"HOME": str(home), "REAL": str(home)}
+    status, results = lab.verify(**variables)
+    assert (status, results["careless"]["findings"][0]["kind"]) == (1, "write-refused")
+    assert (home / "notes.txt").exists()
+    assert lab.verify("--unconfined", **variables)[0] == 0
+    assert not (home / "notes.txt").exists()

@@ -149,3 +149,12 @@ def test_a_yanked_version_may_be_an_end(shop):
     shop.lab.write("pip.conf", f"[install]\nno-index = true\nfind-links = {page}\n")
     shop.recipe("tool")
     assert versions_between("tool", "1.0", "3.0", shop.lab.plans()[0], os.environ) == ["1.0", "3.0"]
+
+
+def test_a_version_that_bisect_tries_is_confined(lab, shop, home):
+    shop.offer("1.0")
+    shop.offer("1.1", "import os; os.remove(os.environ['REAL'] + '/notes.txt')")
+    shop.recipe("tool")
+    found = json.loads(lab.cli(*BISECT, "--good", "1.0", "--bad", "1.1", "--json").stdout)
+    assert (found["first_bad"], found["findings"][0]["kind"]) == ("1.1", "write-refused")
+    assert (home / "notes.txt").exists()

@@ -10,9 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from guidegen.project import Project
+
 pytestmark = pytest.mark.stack
 
 ROOT = Path(__file__).parents[2]
+WORK = Project.find(ROOT).work  # the checkout's own, whose installs outlast a test
 TOY = ["--set=release=3.8.0", "--set=model=toy"]
 FAILING = """\
 format: 1
@@ -41,7 +44,7 @@ steps:
 @pytest.fixture
 def guidegen(tmp_path):
     def guidegen(*arguments):
-        command = [sys.executable, "-m", "guidegen", *arguments, f"--work={ROOT / '.guidegen'}"]
+        command = [sys.executable, "-m", "guidegen", *arguments, f"--work={WORK}"]
         return subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, check=False)
 
     shutil.copytree(ROOT / "recipes", tmp_path / "recipes")

@@ -131,15 +131,16 @@ class Recipe(Strict):
     servers: Literal["declared", "detected"] = "declared"
     """With `detected`, any step that goes on listening is a server, in the foreground or after `&`."""
     scratch: bool = False
-    """Give the shell a home folder and a Python environment of its own, so that installs change nothing."""
+    """Give the shell a Python environment of its own, so that a bare `pip install` works."""
     allow: Many[str] = ()
-    """With `scratch`, programs such as `sudo`, `docker` and `apt` refuse to run unless listed here."""
+    """With `scratch`, programs such as `sudo`, `docker` and `apt` refuse to run unless listed here.
+    `sudo` also lets the steps write anywhere."""
     writes: Many[str] = ()
     """Paths outside the work folder that the steps may write to."""
     checkout: str | None = None
     """Start in a copy of the repository that holds this file, in this folder of it: `.` is its top."""
     secrets: Many[Variable] = ()
-    """Variables whose values never reach a log, a record or a page."""
+    """Variables whose values never reach a log, a record or a page, whatever their names."""
     ports: Many[Variable] = ()
     """Variables that the runner sets to free ports. Write `${PORT:-8000}` in steps."""
     options: dict[Variable, Option] = Field(default_factory=dict)

@@ -116,11 +116,11 @@ def unawaited_jobs(commands: str, *, settled: bool) -> Iterator[Node]:
             yield job
 
 
-def settles_jobs(commands: str) -> bool:
-    """Whether these wait for a particular job, or stop one."""
+def settles_jobs(commands: str, *, bare_wait: bool = False) -> bool:
+    """Whether these wait for a particular job, or stop one. With `bare_wait`, any `wait` will do."""
     for node in nodes(commands, "command"):
         name, *arguments = words(node) or [""]
-        if name in ("kill", "pkill") or (name == "wait" and arguments):
+        if name in ("kill", "pkill") or (name == "wait" and (arguments or bare_wait)):
             return True
         if name == "trap" and "kill" in " ".join(arguments):
             return True

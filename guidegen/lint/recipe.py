@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from guidegen.bash.names import is_plain, names_in
 from guidegen.errors import BadInput, Doubt, Fault, Place
@@ -13,6 +14,11 @@ from guidegen.lint.syntax import syntax_faults
 from guidegen.plan.model import Part, Plan, Step, expanded_keys
 from guidegen.plan.packages import ANY, LOCK_NAME, locked_versions
 from guidegen.recipe.load import LoadedRecipe
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+    from guidegen.bash.hidden import Pitfall
 
 
 def require_syntax(plans: Sequence[Plan]) -> None:
@@ -47,32 +53,53 @@ def doubts_in(part: Part, plan: Plan) -> Iterator[tuple[Step, Doubt]]:
 
 
 def _in_commands(steps: Sequence[Step], plan: Plan, *, advice: bool = False) -> Iterator[tuple[Step, Doubt]]:
-    written = [s for s in steps if s.kind in ("run", "serve") and not is_plain(s.source)]
+    written = [s for s in steps if s.kind in ("run", "serve", "session") and not is_plain(_bash_of(s))]
     if not written:
         return
     from guidegen.bash.parse import settles_jobs  # the grammar is slow to import
-    from guidegen.lint.bash import closed_terminals, hidden_failures, pasted_differences
+    from guidegen.lint.pasting import closed_terminals, pasted_differences
 
     settled = False
     read_later: set[str] = set()
     found: list[tuple[Step, Doubt]] = []
     for step in reversed(written):
-        settled = settled or settles_jobs(step.source)
-        # A server's helpers are stopped with it, and a guide's jobs are its servers.
-        jobs = settled or step.kind == "serve" or plan.detects_servers
-        hidden = hidden_failures(step.source, jobs_settled=jobs, by_line=plan.detects_servers)
-        pitfalls = [] if step.may_fail else list(hidden)
-        if not plan.rehearses or step.replaced:
+        settled = settled or settles_jobs(_bash_of(step), bare_wait=True)
+        # A server's helpers are stopped with it, and a guide's jobs are watched as they run.
+        pitfalls = _unseen(step, jobs_settled=settled or bool(step.serve) or plan.detects_servers)
+        if step.kind != "session" and (not plan.rehearses or step.replaced):
             pitfalls += pasted_differences(step, None if step is steps[-1] else read_later)
             pitfalls += closed_terminals(step) if advice else ()
         pitfalls.sort(key=lambda pitfall: pitfall[0].start_byte)
-        found[:0] = ((step, Doubt(place_of(step, n.start_point.row), *said)) for n, *said in pitfalls)
-        read_later |= names_in(step.source).variables
+        found[:0] = ((step, Doubt(_place_of(step, node), *said)) for node, *said in pitfalls)
+        read_later |= names_in(_bash_of(step)).variables
     yield from found
 
 
-def place_of(step: Step, row: int) -> Place:
+def _bash_of(step: Step) -> str:
+    return step.commands if step.kind == "session" else step.source
+
+
+def _unseen(step: Step, *, jobs_settled: bool) -> "list[Pitfall]":
+    """Where a failure could hide from the run too."""
+    from guidegen.bash.hidden import hidden_failures
+    from guidegen.bash.suspects import watched_places
+
+    found = []
+    for commands in [exchange.commands for exchange in step.exchanges] or [step.source]:
+        watched = () if step.serve else watched_places(commands)
+        hidden = hidden_failures(commands, jobs_settled=jobs_settled)
+        found += [pitfall for pitfall in hidden if pitfall[0] not in watched]
+    return [] if step.may_fail else found
+
+
+def _place_of(step: Step, node: "Node") -> Place:
+    return step.place if step.kind == "session" else _place(step, node.start_point.row)
+
+
+def _place(step: Step, row: int) -> Place:
     """The line of the file that a line of the commands came from. A template may have added lines."""
+    if row < len(step.reading.lines):
+        return step.reading.lines[row]
     start = step.source_lines or step.place
     if start.column > 1 or not Path(start.file).is_file():  # the commands start on their key's line
         return start
@@ -103,10 +130,10 @@ def _ports(part: Part, plan: Plan) -> Iterator[tuple[Step, Doubt]]:
                 for use in re.finditer(rf"(?<!\\)\$(?:{port}\b|\{{{port}(?::?-([^}}]+))?\}})", line):
                     if not use[1]:
                         remedy = f"give it a default, as in ${{{port}:-8000}}"
-                        yield step, Doubt(place_of(step, row), f"a reader has no ${port}", remedy)
+                        yield step, Doubt(_place(step, row), f"a reader has no ${port}", remedy)
                     elif len(defaults := defaults | {use[1]}) > 1:
                         message = f"${port} has the defaults {' and '.join(sorted(defaults))}"
-                        yield step, Doubt(place_of(step, row), message, "keep to one")
+                        yield step, Doubt(_place(step, row), message, "keep to one")
 
 
 def _lock(step: Step, plan: Plan) -> Iterator[Fault]:

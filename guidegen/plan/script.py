@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
+from guidegen.bash import watch
 from guidegen.plan.model import File, Part, Plan, Step
 from guidegen.plan.wrappers import here_document, pid_variable
 
@@ -49,6 +50,19 @@ def guards(commands: str) -> tuple[str, str]:
     if _SOURCES.search(commands) and not relaxes(commands):
         return f"{STRICT}; {_AFTER_SOURCE}", "trap - RETURN"
     return STRICT, ""
+
+
+def watch_over(step: Step) -> str:
+    """What prepares the watch for the failures that bash would pass over in this step, if it needs one."""
+    if step.kind not in ("run", "session") or step.may_fail:
+        return ""
+    return watch.watch_for(step.source if step.retries else step.commands)
+
+
+def settling(part: Part) -> str:
+    """What goes after the last step, to look at the jobs that nothing waited for."""
+    started = (step for step in part.steps if step.kind in ("run", "session") and step.runs)
+    return watch.SETTLE if any(watch.has_jobs(step.source) for step in started) else ""
 
 
 def save_file(file: File) -> str:
@@ -113,6 +127,7 @@ def _part(part: Part, opening: str) -> Iterator[str]:
         if step.always and step.runs:
             lines.append(f"guidegen_cleaned={always.index(step) + 1}")
         lines += _step(step) if step.runs else _shown(step)
+    lines += filter(None, [settling(part)])
     if part.closing:
         lines += [
             "\n# Stop the servers",
@@ -160,12 +175,16 @@ def _step(step: Step) -> Iterator[str]:
         pid = pid_variable(step.id)
         yield f'guidegen_note() {{ echo "${{{pid}-}}" >|"$guidegen_state/{step.id}.server"; }}'
         yield "guidegen_trap=$(trap -p EXIT); trap 'guidegen_note; guidegen_clean' EXIT"
+    if watching := watch_over(step):
+        yield f"{watching}\nset -T; trap '{{ {watch.LOOK}; }} 2>/dev/null || {watch.STOP}' DEBUG"
     if step.outputs:
-        yield f"( :\n{commands}\n)"
+        yield f"( :\n{commands}\nguidegen_check\n)"
         outputs = " ".join(f'"$guidegen_folder"/{shlex.quote(name)}' for name in step.outputs)
         yield f"guidegen_check; ls -dL {outputs} >/dev/null"
     else:
         yield f"{commands}\nguidegen_check"
+    if watching:
+        yield watch.END
     if after:
         yield after
     if step.serve:

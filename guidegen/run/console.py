@@ -10,16 +10,19 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
+from guidegen.bash.watch import has_jobs
 from guidegen.checks import expect
 from guidegen.checks.answers import stamps
 from guidegen.checks.failure import StepFailed, ended_with
 from guidegen.checks.varying import Setting
+from guidegen.errors import Doubt
 from guidegen.evidence.record import StepResult
 from guidegen.plan.model import Exchange, Step
-from guidegen.plan.script import relaxes
+from guidegen.plan.script import relaxes, settling, watch_over
 from guidegen.recipe.fields import format_duration
 from guidegen.run.context import Context
 from guidegen.run.exchanges import Exchanges
+from guidegen.run.replies import Replies
 from guidegen.run.servers import Servers
 from guidegen.run.settings import Cancelled
 from guidegen.shell.meters import Meters
@@ -33,10 +36,9 @@ _RELAY_SECONDS = 0.1
 _GIVE_UP_BYTES = 140_000  # the wait looks after each read, of a pipe's 64 KiB and an unfinished line at most
 # The live shell's trace has a pipe of its own. That of a shell which a step starts comes as standard error.
 _STARTS_TRACE = re.compile(r"\b(?:set|(?:ba|z|da)?sh) +(?:-\w+ +)*-\w*x|\bxtrace\b")
-_ASKS = re.compile(r"\[|test\b|command -v|which\b|type\b|hash\b|grep\b|pgrep\b|\(\(|!")
 _CLIENT = re.compile(r"\b(?:curl|wget|localhost|127\.0\.0\.1)\b")
 _UNGUARDED = (
-    "Something that this step ran turned off `set -e` or `pipefail`, so failures after it went unseen."
+    "something that this step ran turned off 'set -e' or 'pipefail', so failures after it went unseen"
 )
 # Where `set -e` would end the shell, the status is noted, and the block goes on as it would in a terminal.
 _KEEP_GOING = f"""
@@ -70,11 +72,12 @@ class Console:
         )
         self.meters = context.held.enter_context(closing(Meters(self.shell)))
         self.servers = Servers(context, self.shell)
+        self._replies = Replies(context, self.servers)
         if plan.detects_servers:
             from guidegen.run.detection import JOB_CONTROL, Detector
 
-            self._detector = Detector(plan, self.shell, self.servers)
-            self._opening += JOB_CONTROL
+            self._detector = Detector(context, self.shell, self.servers)
+            self._opening += JOB_CONTROL + self._replies.opening
         if self._keeps_going:
             self._opening += _KEEP_GOING
 
@@ -104,7 +107,7 @@ class Console:
             if step.serve:
                 self.servers.forbid(step)
         if not ending.strict and not relaxes(step.commands):
-            notices.append(_UNGUARDED)
+            self._context.doubt(step, Doubt(step.place, _UNGUARDED, "call it in a subshell: ( ... )"))
         excerpt, logged = expect.excerpt_and_notices(step.expect, output)
         metrics = {}
         for name, how in step.measure.items():
@@ -123,6 +126,17 @@ class Console:
             metrics=metrics,
             notices=(*notices, *logged),
         )
+
+    def finish(self) -> None:
+        """After the last step: look at the jobs that are left, and stop the servers."""
+        part = self._context.part
+        if self._detector:
+            self._detector.finish()
+        elif commands := settling(part):
+            self.chore(commands)
+        if part.closing:
+            self.servers.release()
+            self.chore(part.closing)
 
     def chore(self, commands: str, seconds: float = _CHORE_SECONDS) -> None:
         """Run text of the plan that is no step of its own."""
@@ -158,11 +172,13 @@ class Console:
         return Exchanges(step, self.shell, setting, self._keeps_going)
 
     def _run_piece(self, piece: Step, deadline: float) -> tuple[Output, Ending]:
-        if not self._detector:
-            return self._send(piece, deadline)
-        with self._detector.watching(piece) as watched:
-            output, ending = self._send(watched, deadline)
-        self._detector.settle(piece, output)
+        if self._detector:
+            with self._detector.watching(piece) as watched:
+                output, ending = self._send(watched, deadline)
+            self._detector.settle(piece, output)
+        else:
+            output, ending = self._send(piece, deadline)
+        self._replies.review(piece)
         return output, ending
 
     def _send(self, step: Step, deadline: float) -> tuple[Output, Ending]:
@@ -172,7 +188,9 @@ class Console:
         self.output = output
         self._give_up = step.ready.give_up if step.ready else None
         try:
-            ending = self.shell.run(step.commands, redirection, deadline, subshell=bool(step.outputs))
+            ending = self.shell.run(
+                step.commands, redirection, deadline, subshell=bool(step.outputs), watching=watch_over(step)
+            )
             self._flush(step, output, ending, is_read=is_read)
             self._require_hope()
         except TimedOut:
@@ -238,9 +256,15 @@ class Console:
 
 
 def _lines(commands: str) -> Iterator[str]:
-    """Cut after `a && b`, whose failure `set -e` lets pass, and between `server &` and its client."""
+    """Cut between `server &` and its client."""
     lines, start = commands.split("\n"), 0
-    if len(lines) > 1 and "&" in commands and "$?" not in commands and not relaxes(commands):
+    if (
+        len(lines) > 1
+        and _CLIENT.search(commands)
+        and has_jobs(commands)
+        and "$?" not in commands
+        and not relaxes(commands)
+    ):
         from guidegen.bash import parse as bash  # tree-sitter is slow to import
 
         root = bash.parse(commands)
@@ -250,8 +274,7 @@ def _lines(commands: str) -> Iterator[str]:
             if following.start_point.row < end and following.type != "comment":
                 continue
             rest = "\n".join(lines[end:])
-            chained = node.type in ("list", "redirected_statement") and "&&" in text and not _ASKS.match(text)
-            if start < end < len(lines) and (chained or (text == "&" and _CLIENT.search(rest))):
+            if start < end < len(lines) and text == "&" and _CLIENT.search(rest):
                 yield "\n".join(lines[start:end])
                 start = end
     yield "\n".join(lines[start:])

@@ -13,12 +13,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from guidegen.bash.names import names_in
 from guidegen.bash.scan import bare
+from guidegen.bash.watch import JOBS, has_jobs
 from guidegen.checks.failure import StepFailed
-from guidegen.plan.model import Plan, Step
-from guidegen.run.servers import Server, Servers, expanded, is_ready
+from guidegen.errors import Doubt
+from guidegen.plan.model import Step
+from guidegen.run.context import Context
+from guidegen.run.servers import ASKED_TO_END, Server, Servers, expanded, is_ready
 from guidegen.shell.output import Output
-from guidegen.shell.processes import Job, children, is_alive
+from guidegen.shell.processes import Job, children, connections, is_alive
 from guidegen.shell.shell import Shell
 
 # A job that was stopped, or cut short by `| head`, has not failed for a reader. After one, the trap does the
@@ -32,22 +36,26 @@ __guidegen_failed() {{
 }}
 __guidegen_on() {{
   local status=$?; set -m
-  [[ -z ${{__guidegen_eased-}} ]] || {{ __guidegen_eased=; set -e; }}
-  return $((status == {128 + signal.SIGSTOP} || status == {128 + signal.SIGPIPE} ? 0 : status))
+  ((status != {128 + signal.SIGSTOP})) || status=0
+  if [[ ${{__guidegen_eased-}} ]]; then
+    ((status != {128 + signal.SIGPIPE})) || status=0; __guidegen_eased=; set -e
+  fi
+  return $status
 }}
 trap '__guidegen_failed $?' ERR"""
 
 _LOCAL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/ ](\d+|\$|\{)")
-_STOPS = re.compile(r"\b(?:p?kill(?:all)?|fuser|stop|shutdown|quit|terminate)\b", re.IGNORECASE)
-_BACKGROUND = re.compile(r"(?<![&|<>])&(?![&>])")
+_KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _MAY_LISTEN = re.compile(r"serve|listen|launch|start|Popen|\.run\(", re.IGNORECASE)
 _EPHEMERAL = 32768
+_LAST_LOOK = 0.2
 _LONGEST_START = 5 * 60
 
 
 class Detector:
-    def __init__(self, plan: Plan, shell: Shell, servers: Servers) -> None:
-        self._steps = [step for step in plan.steps if step.runs]
+    def __init__(self, context: Context, shell: Shell, servers: Servers) -> None:
+        self._context = context
+        self._steps = [step for step in context.plan.steps if step.runs]
         self._shell = shell
         self._servers = servers
         self._pid = 0
@@ -55,9 +63,12 @@ class Detector:
         self._jobs: dict[int, Job] = {}
         self._interpreters: dict[int, Job] = {}
         self._step: Step | None = None
-        self._stops = False
+        self._killer: Step | None = None
         self._started = self._next_look = 0.0
-        self._last = ""
+        self._started_by: dict[int, Step] = {}
+        self._orphans_before: set[int] = set()
+        self._earlier = connections()
+        self._connections: set[tuple[int, int]] = set()
 
     @contextlib.contextmanager
     def watching(self, step: Step) -> Iterator[Step]:
@@ -67,16 +78,15 @@ class Detector:
         if step.ready:
             step = replace(step, ready=expanded(step.ready, self._shell))
         self._make_way(step)
-        self._stops = bool(self._servers.detected and _STOPS.search(step.commands))
-        for server in self._servers.detected:
-            server.may_end |= self._stops
+        self._orphans_before = set(self._shell.orphans)
+        self._killer = step if _sends_a_signal(step) else None
         self._step, self._jobs, self._started = step, {}, time.monotonic()
         self._next_look = self._started + 0.2
         try:
             yield replace(step, commands=f"{step.commands}\n\n__guidegen_on")
         except StepFailed:
             # A client fails because its server has died.
-            self._servers.require_detected_alive(shell_lives=False)
+            self._servers.require_detected_alive(shell_lives=False, killer=self._killer)
             raise
         finally:
             self._step = None
@@ -86,9 +96,55 @@ class Detector:
         for server in self._servers.detected:
             server.output = server.output or output
         self._await_background(step, output)
-        if self._stops:
+        self._note_use()
+        if self._killer and self._servers.detected:
             self._await_stop()
-        self._servers.require_detected_alive()
+        self._servers.require_detected_alive(killer=self._killer)
+        if has_jobs(step.commands):
+            self._started_by = {pid: self._started_by.get(pid, step) for pid in self._unawaited()}
+            self._require_no_failed_orphan(step)
+        if self._started_by and not re.search(r"\bwait\b", bare(self._later(step))):
+            self._require_success()
+
+    def finish(self) -> None:
+        """After the last step: what is left must have ended well, or have served."""
+        if self._servers.detected:  # for one that crashes just after its last answer
+            self._shell.wait_until(lambda: not all(s.job.alive for s in self._servers.detected), _LAST_LOOK)
+            self._note_use()
+            self._servers.require_detected_alive(killer=self._killer)
+        self._require_success()
+        for pid, step in self._started_by.items():
+            job = Job(pid, [pid])
+            job.look()
+            if job.alive and not job.ports and not _is_asleep(job):
+                message = "what it started with & was still running at the end, so nothing says that it works"
+                self._context.doubt(
+                    step, Doubt(step.place, message, "add 'wait' after it, or stop it with 'kill'")
+                )
+            elif job.ports:  # it was slow to listen
+                self._adopt(job, step)
+        self._note_use()
+        for server in self._unused():
+            port = min(server.ports, default=0)
+            message = f"it listened on port {port} and did not end, but nothing used it, so it may have hung"
+            mark = f"<!-- guidegen: serve port={port} -->"
+            remedy = mark if server.step.in_guide else f"write it as 'serve', with 'ready: {{port: {port}}}'"
+            self._context.doubt(server.step, Doubt(server.step.place, message, remedy))
+
+    def _unused(self) -> list[Server]:
+        """The servers that nobody declared, and to which none but a server has connected."""
+        servers = self._servers.ever_detected
+        own = {port for server in servers for port in server.job.client_ports}
+        used = {port for port, client in self._connections if client not in own}
+        return [s for s in servers if not (s.step.ready or s.finished or s.ports & used)]
+
+    def _note_use(self) -> None:
+        """The kernel remembers a connection for a minute after it has closed."""
+        if self._unused():
+            self._connections |= connections() - self._earlier
+        for server in self._servers.detected:
+            server.job.look()
+            server.ports |= server.job.ports
 
     def look(self, output: Output | None) -> None:
         """While a piece runs: send a job that has become a server to the background."""
@@ -96,6 +152,7 @@ class Detector:
         if not step or now < self._next_look:
             return
         self._next_look = now + min(2.0, 0.2 + (now - self._started) / 20)
+        self._note_use()
         jobs = self._new_jobs()
         for job in [*jobs, *self._interpreters.values()]:
             job.look()
@@ -104,7 +161,7 @@ class Detector:
             if ready or self._is_server(job, step, in_python):
                 # What waits for the interpreter is a job of the shell, and stands for it.
                 for held in jobs if in_python else [job]:
-                    self._send_back(held, step)
+                    self._send_back(held, step, job.ports)
                 self._interpreters.pop(job.group, None)
 
     def _new_jobs(self) -> list[Job]:
@@ -146,63 +203,73 @@ class Detector:
             return job.idle >= 5 or job.listened >= 120
         return job.idle >= (5 if min(ports) < _EPHEMERAL else 30)
 
-    def _send_back(self, job: Job, step: Step) -> None:
+    def _send_back(self, job: Job, step: Step, ports: set[int]) -> None:
         job.signal(signal.SIGSTOP)
         time.sleep(0.2)  # for the shell to see it stopped
         job.signal(signal.SIGCONT)
-        self._adopt(job, step, foreground=True)
+        self._adopt(job, step, foreground=True).ports.update(ports)
 
-    def _adopt(self, job: Job, step: Step, output: Output | None = None, *, foreground: bool = False) -> None:
-        may_end = bool(_STOPS.search(step.commands))
-        self._servers.add(Server(job, step, output, foreground=foreground, may_end=may_end))
+    def _adopt(
+        self, job: Job, step: Step, output: Output | None = None, *, foreground: bool = False
+    ) -> Server:
+        server = Server(job, step, output, foreground=foreground, ports=set(job.ports))
+        self._servers.add(server)
         self._known.update(job.pids)
         self._jobs.pop(job.group, None)
+        return server
 
     def _await_background(self, step: Step, output: Output) -> None:
         """Until each job that the piece left listens, has ended, or has long been doing nothing."""
         waiting, deadline = self._new_jobs(), time.monotonic() + _LONGEST_START
-        ended = self._ended_at_once(step)
         served = {port for server in self._servers.detected for port in server.job.ports}
         named = _LOCAL.findall(self._later(step)) if waiting else []
         wanted = {int(port) for port in named if port.isdecimal()} - served
         while waiting and time.monotonic() < deadline:
             for job in list(waiting):
                 job.look()
-                asleep = all(command.startswith(("sleep ", "tail ")) for command in job.commands)
-                patience = 1 if job.ports or asleep else 30 if named else 10
-                if not job.alive:
-                    ended.append(job.pids[-1])
-                elif (job.ports and (job.ports & wanted or not wanted or job.idle >= patience)) or step.ready:
+                patience = 1 if job.ports or _is_asleep(job) else 30 if named else 10
+                listens = job.ports and (job.ports & wanted or not wanted or job.idle >= patience)
+                if job.alive and (listens or step.ready):
                     self._adopt(job, step, output)
-                elif job.idle < patience:
+                elif job.alive and job.idle < patience:
                     continue
                 waiting.remove(job)
             self._shell.idle(0.1 if waiting else 0)
         self._known.update(pid for job in self._jobs.values() for pid in job.pids)
-        self._require_success(step, ended)
 
-    def _ended_at_once(self, step: Step) -> list[int]:
-        """The piece's last background job, if it was over before the piece was."""
-        if not _BACKGROUND.search(step.commands):
-            return []
-        before, self._last = self._last, self._shell.expand("$!")
-        if self._last != before and self._last.isdecimal() and not is_alive(self._last):
-            return [int(self._last)]
-        return []
+    def _unawaited(self) -> list[int]:
+        """The jobs that the guide has neither waited for nor stopped, less the servers."""
+        servers = {pid for server in self._servers.ever_detected for pid in server.job.pids}
+        return [
+            pid for pid in map(int, self._shell.evaluate(f'"${{!{JOBS}[@]}}"') or ()) if pid not in servers
+        ]
 
-    def _require_success(self, step: Step, ended: list[int]) -> None:
-        if step.may_fail or re.search(r"\b(?:wait|p?kill)\b", step.commands):
-            return
-        for pid in ended:
-            status = self._shell.exit_status(pid)
-            if status not in (0, 127):
-                raise StepFailed("server-died", f"what it started with & ended with exit status {status}")
+    def _require_success(self) -> None:
+        """Of each such job that has ended."""
+        for pid, step in list(self._started_by.items()):
+            if not is_alive(pid):
+                del self._started_by[pid]
+                self._require_ended_well(step, self._shell.exit_status(pid))
+
+    def _require_no_failed_orphan(self, step: Step) -> None:
+        """Such as the `job` of `(job &)`, which is no child of the shell."""
+        servers = {pid for server in self._servers.ever_detected for pid in server.job.pids}
+        for pid in self._shell.orphans.keys() - servers - self._orphans_before:
+            self._require_ended_well(step, self._shell.orphans.pop(pid))
+
+    def _require_ended_well(self, step: Step, status: int | None) -> None:
+        is_killed = self._killer and status == 128 + signal.SIGKILL
+        if status not in (None, 0, 128 + signal.SIGPIPE, *ASKED_TO_END) and not (is_killed or step.may_fail):
+            raise StepFailed(
+                "server-died", f"what {step.label} started with & ended with exit status {status}"
+            )
 
     def _await_stop(self) -> None:
         """After `server | tee log &`, `kill $!` ends only tee; the guide means the server too."""
         self._shell.wait_until(lambda: bool(self._stopping()), 2)
         for server in self._stopping():
-            self._end(server)
+            if server.job.alive:
+                self._end(server)
 
     def _stopping(self) -> list[Server]:
         return [server for server in self._servers.detected if not all(map(is_alive, server.job.pids))]
@@ -222,6 +289,18 @@ class Detector:
             if server.job.alive:
                 server.job.signal(number)
                 self._shell.wait_until(lambda: not server.job.alive, 5)
+
+
+def _is_asleep(job: Job) -> bool:
+    return all(command.startswith(("sleep ", "tail ", "tee ")) for command in job.commands)
+
+
+def _sends_a_signal(step: Step) -> bool:
+    if step.language in ("python", "pycon"):
+        return bool(re.search(r"\.(?:kill|terminate|send_signal)\(", step.commands))
+    return any(name in step.commands for name in _KILLERS) and bool(
+        _KILLERS & names_in(step.commands).commands
+    )
 
 
 def _invocation(commands: str) -> tuple[list[str], list[str]]:

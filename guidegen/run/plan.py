@@ -225,9 +225,8 @@ def _finish(step: Step, context: Context, console: Console) -> None:
     programs = context.private_programs.get(step.id)
     if programs:
         context.borrowed_programs += console.finds(programs)
-    if context.part.closing and step is context.part.steps[-1] and not is_named(step, context.settings.until):
-        console.servers.release()
-        console.chore(context.part.closing)
+    if step is context.part.steps[-1] and not is_named(step, context.settings.until):
+        console.finish()
 
 
 def _failed(step: Step, failure: Exception, started: float) -> StepResult:

@@ -2,14 +2,16 @@
 
 import contextlib
 import os
+import signal
 import socket
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from guidegen.checks import expect
 from guidegen.checks.failure import StepFailed
+from guidegen.errors import Doubt
 from guidegen.plan.model import Step
 from guidegen.plan.ready import LOG_VARIABLE, ready_test
 from guidegen.plan.wrappers import pid_variable
@@ -24,6 +26,8 @@ from guidegen.workspace.leases import lease_fixed_port
 _PORT_WAIT = 30 * 60
 _SEARCHED_BYTES = 1_000_000
 _PAUSE = 0.2
+ASKED_TO_END = (128 + signal.SIGHUP, 128 + signal.SIGINT, 128 + signal.SIGTERM)
+"""The statuses of a process that was told to stop."""
 
 
 @dataclass(eq=False)
@@ -34,7 +38,11 @@ class Server:
     declared: bool = False
     foreground: bool = False
     may_end: bool = False
-    """Whether a step has set out to stop it."""
+    """Whether the step that stops it, a declared one, has come."""
+    ports: set[int] = field(default_factory=set)
+    """All on which a detected one has listened."""
+    finished: bool = False
+    """Whether a detected one has ended by itself, and well, and so was no server."""
     forbidden: Expect | None = None
     """What it must not print, even once it is ready."""
     checked: int = 0
@@ -46,6 +54,7 @@ class Servers:
         self._context = context
         self._shell = shell
         self._all: list[Server] = []
+        self.ever_detected: list[Server] = []
         self._leased = {int(context.environment.added[name]) for name in context.plan.ports}
 
     @property
@@ -62,8 +71,19 @@ class Servers:
         """Where the cause of a client's failure may show."""
         return [server.output for server in self.declared if server.output]
 
+    @property
+    def logs(self) -> list[Output]:
+        """The output of each server that there has been."""
+        return [server.output for server in (*self.declared, *self.ever_detected) if server.output]
+
+    @property
+    def ports(self) -> set[int]:
+        return {port for server in self.ever_detected for port in server.ports} | self._leased
+
     def add(self, server: Server) -> None:
         self._all.append(server)
+        if not server.declared:
+            self.ever_detected.append(server)
 
     def remove(self, server: Server) -> None:
         self._all.remove(server)
@@ -139,15 +159,24 @@ class Servers:
             if server.declared and not server.may_end and not server.job.alive:
                 raise StepFailed("server-died", f"the server '{server.step.id}' has died", server.output)
 
-    def require_detected_alive(self, *, shell_lives: bool = True) -> None:
-        """What was taken for a server may end by itself, if it ends well."""
+    def require_detected_alive(self, *, shell_lives: bool = True, killer: Step | None = None) -> None:
+        """Its exit status says whether one that has ended has died. `killer` has just sent some signal."""
         for server in self.detected:
             if server.job.alive:
                 continue
             self.remove(server)
-            if not server.may_end and (not shell_lives or self._shell.exit_status(server.job.pids[-1])):
-                message = f"the server that {server.step.label} started has died"
-                raise StepFailed("server-died", message, server.output)
+            status = self._shell.exit_status(server.job.pids[-1]) if shell_lives else None
+            server.finished = status == 0 and not killer
+            if status in (0, *ASKED_TO_END) or (killer and status in (None, 128 + signal.SIGKILL)):
+                continue
+            what = f"the server that {server.step.label} started"
+            if not killer:
+                how = f" with exit status {status}" if status else ""
+                raise StepFailed("server-died", f"{what} has died{how}", server.output)
+            if not server.step.may_fail:
+                message = f"it ended with status {status} during {killer.label}: stopped, or crashed?"
+                remedy = "<!-- guidegen: may-fail -->" if server.step.in_guide else "may_fail: true"
+                self._context.doubt(server.step, Doubt(server.step.place, message, remedy))
 
 
 def expanded(ready: Ready, shell: Shell) -> Ready:

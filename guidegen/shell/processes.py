@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 _IS_LISTED = Path("/proc/thread-self/children").exists()  # an option of the kernel's build
+_UNANSWERED = "02"  # SYN_SENT
 
 
 def kernel_file(name: str) -> bytes:
@@ -45,6 +46,18 @@ def is_alive(pid: int | str) -> bool:
         return False
 
 
+def connections() -> set[tuple[int, int]]:
+    """The two ports of each TCP connection, in both orders. Some have lately closed."""
+    found = set()
+    for table in ("tcp", "tcp6"):
+        with contextlib.suppress(OSError):
+            for line in Path("/proc/net", table).read_text().splitlines()[1:]:
+                near, far = (int(address.partition(":")[2], 16) for address in line.split()[1:3])
+                if far and line.split()[3] != _UNANSWERED:
+                    found |= {(near, far), (far, near)}
+    return found
+
+
 def _searched(pid: int) -> list[int]:
     import psutil
 
@@ -64,6 +77,8 @@ class Job:
     pids: list[int]
     """The commands of its pipeline."""
     ports: set[int] = field(default_factory=set)
+    client_ports: set[int] = field(default_factory=set)
+    """Those from which it has connected to something."""
     commands: list[str] = field(default_factory=list)
     """The command line of each of its processes."""
     _seen: set[int] = field(default_factory=set)
@@ -88,13 +103,13 @@ class Job:
     def look(self) -> None:
         import psutil
 
-        ports, commands, seen, cpu, running = set(), [], set(), 0.0, False
+        ports: set[int] = set()
+        commands, seen, cpu, running = [], set(), 0.0, False
         for pid in (pid for top in self.pids for pid in (top, *dict(descendants(top)))):
             with contextlib.suppress(psutil.Error):
                 process = psutil.Process(pid)
-                ports |= {
-                    c.laddr.port for c in process.net_connections("tcp") if c.status == psutil.CONN_LISTEN
-                }
+                for link in process.net_connections("tcp"):
+                    (ports if link.status == psutil.CONN_LISTEN else self.client_ports).add(link.laddr.port)
                 commands.append(" ".join(process.cmdline()))
                 cpu += sum(process.cpu_times()[:4])
                 seen.add(process.pid)

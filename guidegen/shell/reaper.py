@@ -23,12 +23,10 @@ def _reap(shell: int, report: int, end_mark: str) -> bool:
     """Collect the children that have ended; true if any are left."""
     try:
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] == shell:
-                with contextlib.suppress(BrokenPipeError):
-                    os.write(
-                        report,
-                        f"\0{end_mark}\0exit\0{os.waitstatus_to_exitcode(ended[1])}\0{end_mark}\0".encode(),
-                    )
+            status = os.waitstatus_to_exitcode(ended[1])
+            said = f"exit\0{status}" if ended[0] == shell else f"orphan\0{ended[0]}\0{status}"
+            with contextlib.suppress(BrokenPipeError):
+                os.write(report, f"\0{end_mark}\0{said}\0{end_mark}\0".encode())
     except ChildProcessError:
         return False
     return True

@@ -19,6 +19,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from guidegen.bash.watch import END, LAST, LOOK, STOP
 from guidegen.plan.ready import expandable
 from guidegen.plan.script import guards
 from guidegen.shell import reaper
@@ -36,7 +37,9 @@ __guidegen_state() {
   local - IFS=$'\n' __guidegen_name
   set +eux
   builtin printf '%s\0' state "$PWD"
-  for __guidegen_name in $(compgen -A function -X '__guidegen*'); do declare -f "$__guidegen_name"; done
+  for __guidegen_name in $(compgen -A function -X '__guidegen*'); do
+    [[ $__guidegen_name == @(kill|wait) && ${__guidegen_hidden-} ]] || declare -f "$__guidegen_name"
+  done
   builtin printf '\0'
   for __guidegen_name in $(compgen -v); do
     [[ $__guidegen_own == *" $__guidegen_name "* || $__guidegen_name == @(__guidegen|BASH)* ]] && continue
@@ -112,19 +115,26 @@ __guidegen_secrets() {{
 trap '{REPORT_STATE}' EXIT"""
 
 
-def _reported(text: str, redirection: str, *, subshell: bool, secrets: bool, traced: bool) -> str:
+def _reported(
+    text: str, redirection: str, *, subshell: bool, secrets: bool, traced: bool, watching: str
+) -> str:
     """It reports `done`, and then `back` if it is in a subshell.
 
     With `secrets` they are reported before each command, since the shell or a subshell may not live to the
     step's end. `traced` shows one that is set for a single command, and so never is the shell's.
     """
     before, after = guards(text)
+    text += f"\n\n{LAST}" if watching else ""
     line = f"eval {shlex.quote(text)} </dev/null {_XTRACE_FD}>&{_TRACE_FD}{redirection};__guidegen done"
     if traced:
         line = f"__guidegen_flags=$-; set -x; {line}; [[ $__guidegen_flags == *x* ]] || set +x"
+    before_each = []
+    if watching:
+        before_each.append(f"{{ {LOOK}; }} {_XTRACE_FD}>/dev/null || {STOP}")
     if secrets:  # the argument keeps `$_` as it was
-        watch = f'{{ __guidegen_secrets "$_"; }} {_XTRACE_FD}>/dev/null'
-        line = f"set -T; trap '{watch}' DEBUG; {line}; trap - DEBUG; set +T"
+        before_each.append(f'{{ __guidegen_secrets "$_"; }} {_XTRACE_FD}>/dev/null')
+    if before_each:
+        line = f"{watching}\nset -T; trap '{'; '.join(before_each)}' DEBUG; {line}; {END}"
     return f"{before};({line});__guidegen back;{after}" if subshell else f"{before};{line};{after}"
 
 
@@ -159,6 +169,8 @@ class Shell:
     ) -> None:
         """`watch` is called while the shell is waited for; what it raises ends the wait."""
         self.state: State | None = None
+        self.orphans: dict[int, int] = {}
+        """The status of each process that ended after its parent."""
         self._log = log
         self._watch = watch
         self._secret_names = log.credentials.watched
@@ -220,11 +232,16 @@ class Shell:
         output.join(errors)
         return output, f" >{pipe} 2>{second}"
 
-    def run(self, text: str, redirection: str, deadline: float, *, subshell: bool = False) -> Ending:
+    def run(
+        self, text: str, redirection: str, deadline: float, *, subshell: bool = False, watching: str = ""
+    ) -> Ending:
+        """`watching` prepares the watch for the failures that bash would pass over."""
         traced = any(f"{name}=" in text for name in self._secret_names)
         self._trace.logged = not traced  # the author did not ask for this one, and it may show other secrets
         watched = bool(self._secret_names)
-        self._send(_reported(text, redirection, subshell=subshell, secrets=watched, traced=traced))
+        self._send(
+            _reported(text, redirection, subshell=subshell, secrets=watched, traced=traced, watching=watching)
+        )
         # Most steps are over at once: waking for the answer alone, not for the output too, halves their cost.
         if self._answered.poll(_BRIEF_MS):
             self._pump(0)  # and there is nothing left to watch
@@ -258,9 +275,15 @@ class Shell:
         self._receive(time.monotonic() + 60)
         return self.state or State.parse(())
 
-    def exit_status(self, pid: int) -> int:
-        """Of a process that has ended; 127 if it was no child of the shell."""
-        return self.run(f"set +e; wait {pid} 2>/dev/null && :", "", time.monotonic() + 10).status
+    def exit_status(self, pid: int) -> int | None:
+        """Of a process that has ended, as bash gives it; None if nobody knows it any more."""
+        said = '"$GUIDEGEN_RUN/waited"'
+        ask = f"set +e; wait {pid} 2>|{said}; __guidegen_waited=$?"
+        is_no_child = f"[[ $__guidegen_waited == 127 && -s {said} ]] && :"
+        if self.run(f"{ask}; {is_no_child}", "", time.monotonic() + 10).status:
+            return int(self.expand("$__guidegen_waited"))
+        self.wait_until(lambda: pid in self.orphans, _TICK)
+        return self.orphans.pop(pid, None)
 
     def export(self, variables: Mapping[str, str]) -> None:
         self._send("".join(f"export {name}={shlex.quote(value)};" for name, value in variables.items()))
@@ -381,6 +404,9 @@ class Shell:
             message = os.fsdecode(raw).split("\0")[:-1]
             if message[:1] == ["exit"]:
                 self._exit = int(message[1])
+            elif message[:1] == ["orphan"]:
+                status = int(message[2])
+                self.orphans[int(message[1])] = status if status >= 0 else 128 - status
             elif message[:1] == ["state"]:
                 self.state = State.parse(message[1:])
                 self._log.learn(self.state.values.items())

@@ -10,53 +10,28 @@ from guidegen.bash.names import is_plain
 from guidegen.plan.model import names_used
 
 # `broken` is no command, so each of these has a failure, and bash is asked whether it really is hidden.
+# The run can't see these. Those that it can are in tests/run/test_watch.py.
 HIDDEN = [
-    "broken && echo loaded\necho done",
-    "true && broken && echo loaded >log\necho done",
-    "{ broken && echo loaded; }\necho done",
-    "if true; then broken && echo loaded; fi\necho done",
-    "for tool in broken true; do $tool && echo loaded; done",
     "load() { broken && echo loaded; echo done; }\nload",
     "(broken; echo loaded) || false",
     "load() { broken; echo loaded; }\nload || false",
     "load() { broken; echo loaded; }\nsize=$(load)",
-    "size=$(for tool in broken true; do $tool; done)",
     "[ -f missing ] && [ -d . ]\necho done",
-    "echo London | grep -q Paris && echo right\necho done",
-    "export SIZE=$(broken) || false",
     "find . -maxdepth 0 -exec broken {} \\;",
-    "! echo NaN\necho done",
-    "! echo NaN | grep NaN\necho done",
-    "export SIZE=$(broken)",
-    'readonly SIZE="$(broken)"',
-    "declare -x SIZE=`broken`",
     "load() { local size=$(broken); }\nload",
-    'echo "checksum: $(broken)"',
-    "SIZE=$(broken) true",
-    "size=$(broken)$(echo b)",
-    "size=$(basename $(broken) x)",
-    "for file in $(broken); do true; done",
-    "cat <<END\n$(broken)\nEND",
-    'read -r size <<<"$(broken)"',
-    '[ "$(broken a)" = "$(broken b)" ]',
-    'test -z "$(broken)"',
-    "report=$(broken; echo read)",
-    "diff <(broken a) <(broken b)",
-    "while read -r line; do true; done < <(broken)",
-    "broken &\nwait",
     "broken &\necho started",
     'broken &\ntrue &\nwait "$!"',
-    "broken & a=$!\ntrue & b=$!\nwait $a $b",
     "set +e\nbroken\necho done",
     "set +o pipefail\nbroken | cat",
     "true > >(broken)",
-    'echo "$(echo a | tee /missing/folder/log)"',
     "coproc broken\necho done",
     "bash -c 'broken; echo done'",
     'timeout 60 sh -c "broken | cat"',
     "bash -ec 'broken | cat'",
     "bash -eo pipefail -c 'export SIZE=$(broken)'",
     "bash <<'END'\nbroken\necho done\nEND",
+    "broken && echo loaded\n(true)",
+    "broken && echo loaded\nif broken; then :; fi",
 ]
 SOUND = [
     "mkdir build && cd build",
@@ -105,11 +80,14 @@ def warnings(lab, *arguments):
 
 
 @pytest.mark.parametrize("commands", HIDDEN)
-def test_a_failure_that_bash_hides_is_warned_of(lab, commands):
+def test_a_failure_that_bash_hides_is_a_doubt(lab, commands):
     ran = subprocess.run(["bash", "-eo", "pipefail", "-c", commands], capture_output=True, check=False)
     assert ran.returncode == 0
     lab.recipe(commands)
     assert re.match(r".*demo.yaml:\d+:\d+: warning: ", warnings(lab, "demo")[0])
+    result = lab.verify("demo")
+    assert result["status"] in ("partial", "failed")
+    assert (result["exit"], bool(result["doubts"])) == (1, True)
 
 
 @pytest.mark.parametrize("commands", SOUND)
@@ -154,7 +132,7 @@ def test_strict_fails_on_a_warning_which_names_its_line_despite_templates(lab):
     lab.write(
         "recipes/demo.yaml",
         "format: 1\ntitle: T\nvars: {flags: [-a, -b, -c]}\nsteps:\n  - id: a\n    stage: run\n    run: |\n"
-        "      ls \\\n        {{ flags | lines }}\n      export A=$(ls {{ flags[0] }})\n      ls\n      ls\n",
+        "      ls \\\n        {{ flags | lines }}\n      ls > >(cat {{ flags[0] }})\n      ls\n      ls\n",
     )
     [warning] = warnings(lab)
     assert "demo.yaml:10:" in warning
@@ -181,15 +159,9 @@ def test_what_a_reusable_step_changes_for_the_reader_alone_is_warned_of(lab, com
     assert any("subshell" in warning for warning in warnings(lab, "demo")) == warned
 
 
-def test_in_a_guide_a_chain_is_warned_of_only_where_the_runner_can_t_see_it(lab):
-    lab.write("guide.md", "```bash\nmkdir a && cd a\nfor n in 1 2; do ls $n && ls; done\nls\n```\n")
-    [warning] = warnings(lab, "guide.md")
-    assert re.match(r"guide.md:[13]:\d+: warning: a failure before '&&'", warning)
-
-
 def test_a_rehearsal_s_commands_are_reviewed_too(lab):
-    lab.recipe({"run": "true", "rehearse": {"run": "export A=$(ls)"}})
-    assert "'export' hides" in warnings(lab)[0]
+    lab.recipe({"run": "true", "rehearse": {"run": "set +e"}})
+    assert "go unseen" in warnings(lab)[0]
     lab.recipe({"run": "true", "rehearse": {"run": "if true"}})
     assert "bash can't parse" in lab.cli("check").stderr
 

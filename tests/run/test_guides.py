@@ -260,3 +260,74 @@ def test_a_verified_guide_is_part_of_the_project_and_nothing_shipped_is(lab, ver
     assert (checklist.exit_code, "guide.md:1" in checklist.stdout) == (1, True)
     lab.cli("verify", "--junit", "junit.xml")
     assert "guide.md:1" in (lab.root / "junit.xml").read_text()
+
+
+CRASHES = """python3 -c '
+import http.server as s, os, signal
+class H(s.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.send_response({code}); self.send_header("Content-Length", "0"); self.end_headers()
+        {then}
+signal.signal(signal.SIGTERM, {on_term})
+s.HTTPServer(("127.0.0.1", {port}), H).serve_forever()'"""
+
+
+def server(port, code=200, then="pass", on_term="signal.SIG_DFL"):
+    return CRASHES.format(port=port, code=code, then=then, on_term=on_term)
+
+
+@pytest.mark.parametrize("then", ["os._exit(3)", "os.kill(os.getpid(), 9)"])
+def test_no_word_excuses_a_server_that_has_died(verify, port, then):
+    ask = f"""curl -s localhost:{port}/shutdown -d '{{"stop": "kill"}}' # quit\nsleep 1"""
+    result = verify(fence(server(port, then=then)), fence(ask))
+    assert (result["status"], result["kinds"][-1]) == ("failed", "server-died")
+
+
+@pytest.mark.parametrize(
+    ("on_term", "status"), [("signal.SIG_DFL", "passed"), ("lambda *_: os._exit(3)", "partial")]
+)
+def test_a_server_that_is_stopped_is_judged_by_how_it_ends(verify, port, on_term, status):
+    start = server(port, on_term=on_term) + " &"
+    result = verify(fence(start), fence(f"curl -s localhost:{port} -d a"), fence("kill $!"))
+    assert result["status"] == status
+
+
+def test_a_server_counts_only_once_something_else_has_used_it(verify, port):
+    hangs = (
+        f'python3 -c \'import socket as s, signal; a = ("127.0.0.1", {port}); '
+        "own = s.create_server(a), s.create_connection(a); signal.pause()' &"
+    )
+    result = verify(fence(hangs))
+    [doubt] = result["doubts"]
+    assert (result["status"], result["exit"], doubt["place"]) == ("partial", 1, "guide.md:1")
+    assert verify(doubt["remedy"] + "\n", fence(hangs))["status"] == "passed"
+
+
+@pytest.mark.parametrize("job", ["broken &\ntrue &\nsleep 0.2", "(false &)\nsleep 0.5"])
+def test_a_job_that_fails_fails_the_guide(verify, job):
+    assert verify(fence(job))["status"] == "failed"
+
+
+def test_an_http_error_of_its_own_server_is_a_doubt_unless_the_guide_shows_it(verify, port):
+    address = f"127.0.0.1:{port}"
+    python = (
+        f"import http.client as h\nc = h.HTTPConnection('{address}')\nc.request('GET', '/b')\nc.getresponse()"
+    )
+    result = verify(
+        fence(SERVER.format(port)),
+        fence(f"curl -s http://{address}/a"),
+        fence(python, "python"),
+        fence(f"$ curl -so /dev/null -w '%{{http_code}}' {address}/c\n404", "console"),
+        mark("may-fail") + fence(f"curl -s {address}/d"),
+        fence(f"curl -fs {address}/e || true"),
+        fence(f"curl -s {address}/f\ntouch f\ncurl -s {address}/f"),
+    )
+    assert (result["status"], result["exit"]) == ("partial", 1)
+    assert [doubt["message"].split()[4] for doubt in result["doubts"]] == ["/a", "/b"]
+
+
+def test_an_http_error_is_seen_though_the_server_logs_nothing(verify, port):
+    result = verify(
+        fence(server(port, code=500) + " 2>/dev/null"), fence(f"curl -s localhost:{port}/v1 -d a")
+    )
+    assert "/v1 with 500" in result["doubts"][0]["message"]

@@ -1,11 +1,11 @@
-"""Bash that hides a failure, or that acts otherwise when it is pasted into a terminal.
+"""The places where bash may hide a failure, despite `set -eo pipefail`.
 
 What an author has plainly allowed to fail, with `|| true` or in an `if`, is left alone.
 """
 
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from tree_sitter import Node
 
@@ -19,7 +19,6 @@ from guidegen.bash.parse import (
     unawaited_jobs,
     words,
 )
-from guidegen.plan.model import Step
 
 Pitfall = tuple[Node, str, str]
 """Where, what is wrong, and what to write instead."""
@@ -30,18 +29,15 @@ _SURE = frozenset(
     | {"seq", "true", "uname", "whoami", ":"}
 )
 _FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tr", "uniq", "wc")
-_QUESTION = re.compile(r"\[|\(\(|!|(test|command -v|type|which|hash|kill -0|grep -\w*q\w*|cmp -s)\s")
+QUESTION = re.compile(r"\[|\(\(|!|(test|command -v|type|which|hash|kill -0|grep -\w*q\w*|cmp -s)\s")
 _JUMPS = ("break", "continue", "return", "exit")
 _BRANCHES = ("compound_statement", "if_statement", "elif_clause", "else_clause", "case_item")
 _OWN_STATUS = ("program", "subshell", "command_substitution", "process_substitution", "function_definition")
 
 
-def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False) -> Iterator[Pitfall]:
-    """`jobs_settled` says that this step or a later one waits for a particular job, or stops one.
-
-    `by_line` says that the runner looks at the status of each chain that ends a line, as it does in a guide.
-    """
-    yield from _lists(commands, by_line)
+def hidden_failures(commands: str, *, jobs_settled: bool) -> Iterator[Pitfall]:
+    """`jobs_settled` says that this step or a later one waits for a particular job, or stops one."""
+    yield from _lists(commands)
     yield from _substitutions(commands)
     yield from _process_substitutions(commands)
     yield from _jobs(commands, jobs_settled)
@@ -58,7 +54,7 @@ def hidden_failures(commands: str, *, jobs_settled: bool, by_line: bool = False)
             yield node, "'find' passes over a failure of '-exec ... \\;'", "end it with '{} +'"
 
 
-def _statements(node: Node) -> list[Node]:
+def statements(node: Node) -> list[Node]:
     return [child for child in node.named_children if child.type != "comment"]
 
 
@@ -79,13 +75,13 @@ def _is_condition(node: Node) -> bool:
     )
 
 
-def _is_asked(node: Node) -> bool:
+def is_asked(node: Node) -> bool:
     return any(map(_is_condition, (node, *ancestors(node))))
 
 
 def _is_lost(node: Node) -> bool:
     """Whether a status that does not stop bash is overwritten before anything sees it."""
-    if _is_asked(node):
+    if is_asked(node):
         return False
     for parent in ancestors(node):
         later = _next_statement(node)
@@ -102,10 +98,10 @@ def _is_lost(node: Node) -> bool:
 
 def _can_fail(node: Node) -> bool:
     commands = (other for other in descendants(node) if other.type == "command")
-    return not all(_is_sure(command) or _is_allowed(command, node) for command in commands)
+    return not all(is_sure(command) or is_allowed(command, node) for command in commands)
 
 
-def _is_sure(command: Node) -> bool:
+def is_sure(command: Node) -> bool:
     name, *arguments = words(command) or [":"]
     before = command.prev_sibling.type if command.prev_sibling else ""
     return (
@@ -117,49 +113,39 @@ def _is_sure(command: Node) -> bool:
     )
 
 
-def _is_allowed(command: Node, within: Node) -> bool:
+def is_allowed(command: Node, within: Node) -> bool:
     chain = (command, *ancestors(command))
     return any(_is_condition(node) for node in chain if node.start_byte > within.start_byte)
 
 
-def _goes_on(node: Node, commands: str) -> bool:
+def goes_on(node: Node, commands: str) -> bool:
     """Whether, with `set -e` off, this group or function of the step's would go on after a failure."""
     for function in nodes(commands, "function_definition"):
         if words(node)[:1] == [text(function.child_by_field_name("name") or function)]:
             node = function
     node = node.child_by_field_name("body") or node
-    inner = _statements(node) if node.type in ("subshell", "compound_statement", "do_group") else []
+    inner = statements(node) if node.type in ("subshell", "compound_statement", "do_group") else []
     return any(map(_can_fail, inner if node.type == "do_group" else inner[:-1]))
 
 
-def _lists(commands: str, by_line: bool) -> Iterator[Pitfall]:
+def _lists(commands: str) -> Iterator[Pitfall]:
     for node in nodes(commands, "list"):
-        left, *_, right = _statements(node)
-        if _goes_on(left, commands):
+        left, *_, right = statements(node)
+        if goes_on(left, commands):
             yield node, "before '&&' or '||', a group goes on after a failure", "join its commands with '&&'"
         then = (words(right) or [""])[0]
         # A question is there to be acted on. With only another question after it, it is a check.
-        is_check = _QUESTION.match(text(right)) or (
-            then == "echo" and re.search(r"\b(grep|cmp) ", text(left))
-        )
-        is_chain = any(child.type == "&&" for child in node.children) and (is_check or _does_work(left))
-        if is_chain and then not in _JUMPS and _is_lost(node) and not (by_line and _ends_a_line(node)):
+        is_check = QUESTION.match(text(right)) or (then == "echo" and re.search(r"\b(grep|cmp) ", text(left)))
+        is_chain = any(child.type == "&&" for child in node.children) and (is_check or does_work(left))
+        if is_chain and then not in _JUMPS and _is_lost(node):
             yield node, "a failure before '&&' does not stop the step", "put each command on its own line"
 
 
-def _ends_a_line(node: Node) -> bool:
-    *inner, _ = node, *ancestors(node)
-    after = inner[-1].next_named_sibling
-    is_chain = all(outer.type in ("list", "redirected_statement") for outer in inner)
-    is_last = not after or after.type == "comment" or after.start_point.row > inner[-1].end_point.row
-    return is_chain and is_last and not _QUESTION.match(text(node))
-
-
-def _does_work(node: Node) -> bool:
+def does_work(node: Node) -> bool:
     if node.type == "list":
-        return any(map(_does_work, _statements(node)))
-    last = _statements(node)[-1] if node.type == "pipeline" else node
-    return not _QUESTION.match(text(last)) and _can_fail(node)
+        return any(map(does_work, statements(node)))
+    last = statements(node)[-1] if node.type == "pipeline" else node
+    return not QUESTION.match(text(last)) and _can_fail(node)
 
 
 def _substitutions(commands: str) -> Iterator[Pitfall]:
@@ -170,13 +156,13 @@ def _substitutions(commands: str) -> Iterator[Pitfall]:
         if holder.type == "declaration_command":
             keyword = text(holder.children[0])
             yield node, f"'{keyword}' hides a failure in '$(...)'", f"assign first, then '{keyword} NAME'"
-        elif _is_asked(node):
+        elif is_asked(node):
             continue
         elif _drops_status(holder, node):
             yield node, "a failure in this '$(...)' goes unseen", "assign it to a variable on its own line"
         elif not re.search(r"\bset -\w*e", text(node)) and "inherit_errexit" not in commands:
-            *earlier, last = _statements(node)
-            if any(map(_can_fail, earlier)) or _goes_on(last, commands):
+            *earlier, last = statements(node)
+            if any(map(_can_fail, earlier)) or goes_on(last, commands):
                 yield node, "inside '$(...)', bash goes on after a failure", "join the commands with '&&'"
 
 
@@ -208,10 +194,7 @@ def _jobs(commands: str, settled: bool) -> Iterator[Pitfall]:
     for job in unawaited_jobs(commands, settled=settled):
         yield job, "a failure of this background job goes unseen", "keep its '$!', and 'wait' for that"
     for node in nodes(commands, "command"):
-        name, *arguments = words(node) or [""]
-        if name == "wait" and "-n" not in arguments and re.search(r"\s|\[[@*]\]", " ".join(arguments)):
-            yield node, "'wait' gives only the last job's status", "wait for each job in turn"
-        elif name == "coproc" and not settled:
+        if words(node)[:1] == ["coproc"] and not settled:
             yield node, "a failure of this coprocess goes unseen", "'wait' for its id"
 
 
@@ -221,12 +204,12 @@ def _shells(commands: str) -> Iterator[Pitfall]:
         call, inner = _given_to_shell(node)
         if not inner or not (root := parse(inner)):
             continue
-        stages = (stage for pipe in nodes(inner, "pipeline") for stage in _statements(pipe)[:-1])
+        stages = (stage for pipe in nodes(inner, "pipeline") for stage in statements(pipe)[:-1])
         if not re.search(r"\b(sh|bash|set)( -\w+)* -\w*e", f"{call} {inner}") and any(
-            _can_fail(statement) for statement in _statements(root)[:-1]
+            _can_fail(statement) for statement in statements(root)[:-1]
         ):
             yield node, "this shell goes on after a failure", "start it as 'bash -eo pipefail'"
-        elif "pipefail" not in call + inner and any(_can_fail(s) and not _is_asked(s) for s in stages):
+        elif "pipefail" not in call + inner and any(_can_fail(s) and not is_asked(s) for s in stages):
             yield node, "this shell passes over a failure in a pipe", "start it as 'bash -eo pipefail'"
         else:
             found = hidden_failures(inner, jobs_settled=settles_jobs(inner))
@@ -243,71 +226,3 @@ def _given_to_shell(command: Node) -> tuple[str, str]:
         bodies = (child for child in command.next_sibling.children if child.type == "heredoc_body")
         return call, "".join(map(text, bodies))
     return "", ""
-
-
-_SUBSHELLS = ("subshell", "command_substitution", "process_substitution", "pipeline")
-_EVENT = re.compile(r'(?<![\\\[$])!(?![\s=(";&|)<>]|$)')
-_COMES_BACK = re.compile(r'popd|cd (-|(\.\./?)+|"?\$.*)( .*)?')
-
-
-def pasted_differences(step: Step, read_later: Collection[str] | None) -> Iterator[Pitfall]:
-    """`read_later` holds the variables that later steps read, and is None if there is no later step."""
-    yield from _history(step.source)
-    if step.kind != "run":  # the page shows a server's commands in a subshell
-        return
-    own = _in_the_shell_itself(step.source)
-    for node in own:
-        if re.match(r"alias .*=", " ".join(words(node))) and not step.in_guide:
-            yield node, "an alias works in a terminal, but not for the runner", "write a function"
-    if step.outputs and read_later is not None:
-        for node, what in _changes(own, read_later):
-            message = f"a step with 'outputs' runs in a subshell, so {what} lasts for the reader alone"
-            yield node, message, "put it in '( ... )', or in a step of its own"
-
-
-def closed_terminals(step: Step) -> Iterator[Pitfall]:
-    """These bite a reader only where a run would fail too, and so are no doubts."""
-    for node in _in_the_shell_itself(step.source) if step.kind == "run" else ():
-        said = " ".join(words(node))
-        if found := re.match(r"(exit|logout|exec(?= ))\b", said):
-            yield (
-                node,
-                f"'{found[1]}' closes the terminal of a reader who pastes this",
-                "'false' fails a step",
-            )
-        elif re.match(r"set\s(?!--)(.*\s)?-(\w*e|\w*o\s+errexit)", said):
-            yield (
-                node,
-                "pasted, 'set -e' closes the terminal at the next failure",
-                "the runner sets it anyway",
-            )
-
-
-def _in_the_shell_itself(commands: str) -> list[Node]:
-    found = nodes(commands, "command", "declaration_command", "unset_command", "variable_assignment")
-    return [node for node in found if not any(outer.type in _SUBSHELLS for outer in ancestors(node))]
-
-
-def _history(commands: str) -> Iterator[Pitfall]:
-    for node in nodes(commands, "word", "string_content"):
-        # What touches it may be a node of its own, as in "done!$name" and [!a].
-        before, after = node.prev_sibling, node.next_sibling
-        left = "[" if before and before.end_byte == node.start_byte and text(before) == "[" else ""
-        right = text(after)[:1] if after and after.start_byte == node.end_byte else ""
-        if _EVENT.search(left + text(node) + right) and all(
-            a.type != "heredoc_body" for a in ancestors(node)
-        ):
-            yield node, "a terminal takes this '!' for a command from its history", "put it in single quotes"
-
-
-def _changes(own: list[Node], read_later: Collection[str]) -> Iterator[tuple[Node, str]]:
-    moves = [node for node in own if words(node)[:1] in (["cd"], ["pushd"], ["popd"])]
-    if moves and not (moves[1:] and _COMES_BACK.fullmatch(" ".join(words(moves[-1])))):
-        yield moves[0], f"'{words(moves[0])[0]}'"
-    for node in own:
-        first = text(node.children[0])
-        if node.type != "variable_assignment":
-            if first in ("export", "unset", "source", ".", "alias") or words(node)[1:2] == ["activate"]:
-                yield node, f"'{first}'"
-        elif first in (*read_later, "PATH") and node.parent and "command" not in node.parent.type:
-            yield node, f"the value of '{first}'"

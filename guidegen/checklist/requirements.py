@@ -122,7 +122,7 @@ def _refused(result: Result, criteria: Criteria) -> bool:
 
 
 def _assess_runs(result: Result, criteria: Criteria, now: datetime) -> Assessment:
-    deciding = result.current.id if result.current else None
+    deciding = result.record.id if result.record else None
     assessments = [_assess_run(run, record, criteria, now) for run, record in result.unrefuted]
     if _refused(result, criteria) or not assessments:
         return Assessment(False, result_words(result), deciding)

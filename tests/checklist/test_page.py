@@ -89,6 +89,13 @@ def test_the_page_folds_the_rest_and_links_each_item_to_its_plan_and_record(desk
     ]
 
 
+def test_a_stale_plan_that_is_required_links_to_its_last_record(desk):
+    desk.record("1.10 large gpu")
+    desk.edit("recipes/talk.yaml", '{{ flag }}"', '{{ flag }} anew"')
+    short = pages(desk, link=lambda result: result.record.id if result.record else "")["1.10"]
+    assert "must pass at full size (stale). [Record](record-00)." in short.partition("<details")[0]
+
+
 def test_the_short_list_has_at_most_1500_words_whatever_the_evidence(desk):
     many, words = range(30), " word" * 200
     desk.edit(

@@ -85,8 +85,8 @@ def gpu(session: nox.Session) -> None:
 def shared_arguments(arguments: list[str], *, runs: bool = False) -> list[str]:
     """Those of verify's arguments that status shares or, since it `runs` the install, audit."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for name in ("set", "pin", "wheels", "evidence", *(["work"] if runs else [])):
-        parser.add_argument(f"--{name}", action="append", default=[])
+    for name in ("set", "pin", "wheels", "evidence", *(["work", "max-download"] if runs else [])):
+        parser.add_argument(f"--{name}", dest=name, action="append", default=[])
     shared = vars(parser.parse_known_args(arguments)[0])
     names = itertools.takewhile(lambda argument: not argument.startswith("-"), arguments)
     flags = [flag for flag in arguments if runs and flag == "--unconfined"]

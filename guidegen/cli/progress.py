@@ -10,9 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
+from guidegen.cli import summary
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.status import Result
-from guidegen.evidence.wording import age_note, doubt_lines, status_word
+from guidegen.evidence.wording import doubt_lines, status_word
 from guidegen.findings.model import Finding
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
@@ -99,14 +100,7 @@ class Display:
     def plan(self, outcome: Outcome) -> None:
         result = outcome.result
         part = outcome.parts[-1] if outcome.parts else None
-        kind = " (stand-in)" if result.plan.stand_in else ""
-        lines = [
-            ": ".join(
-                filter(
-                    None, [status_word(result) + kind, result.plan.name, result.reason or age_note(result)]
-                )
-            )
-        ]
+        lines = summary.verdict(result)
         lines += [f"  {note}" for note in result.notes]
         if any(step.in_guide for step in result.plan.steps):
             lines.append(_blocks(result))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from guidegen.evidence.effort import Effort, effort_of
 from guidegen.evidence.status import PlanStatus, Result
-from guidegen.evidence.wording import doubt_lines, status_word
+from guidegen.evidence.wording import age_note, doubt_lines, status_word
 
 _WIDTH = 100
 _NAME_WIDTH = 50
@@ -22,6 +22,15 @@ class Row:
     reasons: list[str] = field(default_factory=list)
     """What is wrong."""
     doubts: list[str] = field(default_factory=list)
+
+
+def verdict(result: Result) -> list[str]:
+    """The end of one plan's run. A long name leaves no room for the reason beside it."""
+    kind = " (stand-in)" if result.plan.stand_in else ""
+    start, reason = f"{status_word(result)}{kind}: {result.plan.name}", result.reason or age_note(result)
+    if len(result.plan.name) > _NAME_WIDTH:
+        return [*_wrapped(start), *_wrapped(reason, "  ")]
+    return [f"{start}: {reason}" if reason else start]
 
 
 def row_of(result: Result) -> Row:
@@ -54,8 +63,8 @@ def row_with_rehearsal(status: PlanStatus) -> Row:
 
 
 def _reasons(result: Result) -> Iterator[str]:
-    """What a host lacks is nothing wrong, and a doubt has lines of its own."""
-    if result.reason and result.status not in ("partial", "skipped"):
+    """A run that went as far as its host could is nothing wrong, and a doubt has lines of its own."""
+    if result.reason and result.status != "partial":
         yield result.reason
     if result.set_aside and result.current:
         yield f"another run does not count: it {result.set_aside}"

@@ -61,7 +61,7 @@ class Lapses:
                     changed.append(name)
         if self._on_this_host:
             changed += [name for name, then in record.used.inputs.items() if self._differs(name, then)]
-        return f"{listed(changed)} changed" if changed else ""
+        return f"{_listed(changed)} changed" if changed else ""
 
     def _differs(self, name: str, then: UsedInput) -> bool:
         """A host that lacks the input can't tell."""
@@ -89,16 +89,16 @@ def what_changed(plan: Plan, record: Record) -> str:
     pins = sorted({name for name, _ in record.pins.items() ^ plan.pins.items()})
     clauses = []
     if changed:
-        clauses.append(f"{listed(changed)} changed")
+        clauses.append(f"{_listed(changed)} changed")
     if removed:
-        clauses.append(f"{listed(removed)} went")
+        clauses.append(f"{_listed(removed)} went")
     if pins:
-        clauses.append(f"the pin of {listed(pins)} changed")
+        clauses.append(f"the pin of {_listed(pins)} changed")
     if not clauses and plan.rehearses:
         return "the real plan, or how it is rehearsed, changed"
     return "; ".join(clauses) or "its ports, environment or wheels changed"
 
 
-def listed(names: list[str]) -> str:
+def _listed(names: list[str]) -> str:
     more = f" and {len(names) - _NAMED} more" if names[_NAMED:] else ""
     return ", ".join(f"'{name}'" for name in names[:_NAMED]) + more

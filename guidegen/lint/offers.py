@@ -1,10 +1,8 @@
 """What a project has, but does not offer: a value that no plan has, and a plan that has quietly gone."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from guidegen.errors import Fault, Place
-from guidegen.evidence.staleness import listed
 from guidegen.evidence.status import subject_of
 from guidegen.evidence.store import Entry
 from guidegen.plan.catalog import Catalog
@@ -30,14 +28,14 @@ def unoffered(checked: Catalog, whole: Catalog) -> Iterator[Fault]:
 
 def withdrawn(catalog: Catalog, entries: Iterable[Entry]) -> Iterator[Fault]:
     """Plans that have evidence, and whose values are all still there. A tag that is moved takes them away."""
-    gone = defaultdict(list)
+    gone = []
     for recipe, choices in {entry.subject for entry in entries} - set(map(subject_of, catalog.plans)):
         loaded, selection = catalog.recipes.get(recipe), dict(choices)
         if loaded and selection.keys() == loaded.options.keys() and choices <= loaded.value_origins.keys():
-            gone[recipe].append(" ".join(f"{option}={selection[option]}" for option in loaded.options))
-    for recipe, names in sorted(gone.items()):
+            gone.append((recipe, " ".join(f"{option}={selection[option]}" for option in loaded.options)))
+    for recipe, name in sorted(gone):
         message = (
-            f"warning: no row lists {listed(sorted(names))} any more, though there is evidence; "
-            "put back the row or the tag, or delete those records"
+            f"warning: no row lists '{name}' any more, though it has evidence; "
+            "put back the row or the tag, or delete its records"
         )
         yield catalog.recipes[recipe].origin.at("selections").fault(message, key=True)

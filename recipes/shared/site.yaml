@@ -102,6 +102,7 @@ sections:
   guidegen manual:
     - manual/markdown.md
     - manual/first-recipe.md
+    - manual/maintaining.md
     - manual/templates.md
     - manual/warnings.md
     - manual/recipe-reference.md

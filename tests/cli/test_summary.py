@@ -1,6 +1,7 @@
 """What `status` and the end of `verify` say, and what `check` says of plans that are not offered."""
 
 import json
+import re
 
 LONG = "a-model-with-a-rather-long-name"
 MODELS = {"model": {"values": {f"{LONG}-{letter}": {} for letter in "abc"}}}
@@ -22,6 +23,14 @@ def test_a_line_for_each_plan_a_reason_for_the_failure_and_totals_last(lab):
         assert ("name-b" in lines[2], "NOT_SET" in table) == (True, False)
         assert totals.endswith("1 passed, 1 failed, 1 partial\n")
     assert "NOT_SET" in lab.cli("status", "--details").stdout
+
+
+def test_a_skipped_plan_says_why_within_the_width_of_a_terminal(lab):
+    lab.recipe({"run": "true", "needs": {"env": "A_VARIABLE_THAT_IS_NOT_SET"}}, name=LONG, options=MODELS)
+    for command in ("verify", "status"):
+        said = lab.cli(command, "--set", f"model={LONG}-a").stdout.rpartition("skipped: ")[2]
+        assert "A_VARIABLE_THAT_IS_NOT_SET" in said
+        assert max(map(len, said.splitlines())) <= 100
 
 
 def test_stale_plans_name_the_step_and_their_shared_build_is_counted_once(lab):
@@ -64,14 +73,15 @@ def test_check_names_a_shared_value_that_no_recipe_offers(lab):
 def test_check_names_the_plans_that_a_moved_tag_takes_away(lab):
     def recipe(**releases):
         values = {name: {"tags": tags} for name, tags in releases.items()}
-        options = {"release": {"values": values}, "model": {"values": {"small": {}, "large": {}}}}
-        rows = [{"of": {"model": "small"}}, {"of": {"release": "newest", "model": "large"}}]
+        options = {"release": {"values": values}, "model": {"values": {name: {} for name in "sabcd"}}}
+        rows = [{"of": {"model": "s"}}, {"of": {"release": "newest", "model": list("abcd")}}]
         lab.recipe("true", options=options, selections=rows)
 
     recipe(old=["newest"])
     lab.cli("verify")
     recipe(new=["newest"], old=[])
     ran = lab.cli("check", "--strict")
-    assert (ran.exit_code, "no row lists 'release=old model=large' any more" in ran.stderr) == (1, True)
+    assert ran.exit_code == 1
+    assert re.findall(r"no row lists 'release=old model=(\w)' any more", ran.stderr) == list("abcd")
     recipe(new=["newest"])  # a release that is taken out whole is no slip
     assert lab.cli("check", "--strict").exit_code == 0

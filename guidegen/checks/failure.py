@@ -66,6 +66,8 @@ def refusals(output: str, path: Path | None) -> tuple[Finding, ...]:
     """What confinement kept a failed step from doing. `path` is one that it could not write."""
     if path:
         message = f"the run may not write to {path}, which is not under 'writes'"
+        if not path.is_absolute():
+            message = f"access to '{path}' was refused, likely because its folder is not under 'writes'"
         return (StepFailed("write-refused", message).finding,)
     if re.search(r"sudo: .*no new privileges", output):
         advice = (

@@ -181,6 +181,8 @@ def result_of_job(plan: Plan, job: str, folder: JobFolder, state: JobState | Non
         return Result(
             plan, "failed", f"job {job} ran other commands: the recipe changed after it was submitted"
         )
+    if state and ended_in_order(state) and os.WEXITSTATUS(state.wait_status) == 3:  # as with no Landlock
+        return Result(plan, "skipped", f"job {job}: {' '.join(folder.output().strip().splitlines()[-2:])}")
     return Result(plan, "failed", f"job {job} {_ending(state, folder)}")
 
 

@@ -30,6 +30,7 @@ _PLACES = names_like(
     "CLOUDSDK_CONFIG ZDOTDIR HISTFILE GITHUB_ENV GITHUB_PATH GITHUB_OUTPUT GITHUB_STEP_SUMMARY",
 )
 _REFUSAL = re.compile(r"(?im)^.*(?:permission denied|\bEACCES\b).*$")
+_BARE_NAME = re.compile(r"\[Errno 13\] Permission denied: '([^'/]+)'")
 _QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’`]+)['"’`]""")  # noqa: RUF001 - as coreutils quotes
 
 
@@ -78,12 +79,17 @@ class Confinement:
         return landlock.call(self.writable, start) if self.writable else start()
 
     def refused_path(self, output: str, folder: Path) -> Path | None:
-        """The path of the last write that `output` shows to be refused here, and that the user could make."""
+        """The path of the last write that `output` shows to be refused here, and that the user could make.
+
+        It is relative if the tool named no folder, as `shutil.rmtree` does.
+        """
         for line in reversed(_REFUSAL.findall(output) if self.writable else []):
             for word in _paths_in(line):
                 path = Path(os.path.realpath(folder / word))
                 if not _lies_in(path, self.writable) and os.access(_nearest_existing(path), os.W_OK):
                     return path
+            if (bare := _BARE_NAME.search(line)) and not os.path.lexists(folder / bare[1]):
+                return Path(bare[1])
         return None
 
 

@@ -51,6 +51,16 @@ def test_a_job_that_could_not_run_guidegen_shows_its_last_words(folder):
     assert reason == "job 7 exited with status 127, and left no record: job.sh: python: not found"
 
 
+def test_a_node_without_landlock_skips_the_plan_and_names_the_flag(folder, monkeypatch):
+    monkeypatch.setattr("guidegen.shell.landlock.version", lambda: -1)
+    ran = CliRunner().invoke(main, ["verify", "fine.yaml"])
+    folder.log.write_text(ran.output)
+    result = ending(folder, JobState("FAILED", wait_status=ran.exit_code << 8))
+    assert result.status == "skipped"
+    assert "no Landlock" in result.reason
+    assert "--unconfined" in result.reason
+
+
 def test_only_a_lasting_reason_means_that_a_job_will_never_start():
     assert JobState("PENDING", "QOSMaxWallDurationPerJobLimit").will_never_start(0)
     assert not JobState("PENDING", "QOSMaxJobsPerUserLimit").will_never_start(10**6)

@@ -23,6 +23,7 @@ def guide(lab, commands, mark=""):
         'rm -f "$REAL/notes.txt"',
         'cd "$REAL"; rm notes.txt',
         """python3 -c 'import os; os.truncate(os.environ["REAL"] + "/notes.txt", 0)'""",
+        """python3 -c 'import os; os.chdir(os.environ["REAL"]); os.remove("notes.txt")'""",
     ],
 )
 def test_a_write_outside_the_run_is_refused_and_named(lab, home, command):

@@ -21,7 +21,7 @@ from guidegen.evidence.status import Evidence
 from guidegen.findings.model import Finding
 from guidegen.plan import wrappers
 from guidegen.plan.catalog import Request
-from guidegen.plan.model import Part, Plan, Step
+from guidegen.plan.model import Exchange, Part, Plan, Step
 from guidegen.plan.packages import package_name
 from guidegen.plan.script import STRICT, script
 from guidegen.plan.wrappers import here_document
@@ -151,15 +151,39 @@ def of_plan(failure: Failure) -> str:
     elif "timeout" in kinds:
         watch = f"(sleep {math.ceil(step.timeout)} && echo '{TOO_SLOW}' && pkill -P \"$step_shell\") &"
         commands = f'step_shell=$BASHPID\n{watch}\nwatch=$!\n{commands}\n\npkill -P "$watch"'
-    elif step.expect and "expectation-failed" in kinds:
-        checks = json.dumps(step.expect.model_dump(exclude_defaults=True, by_alias=True))
-        program = resources.files(__package__).joinpath("expect.py.txt").read_text("utf-8")
-        commands = (
-            f'answer=$(mktemp)\n{{ :\n{commands}\n\n}} 2>&1 | tee "$answer"; echo\n'
-            f'python3 - {shlex.quote(checks)} "$answer" {here_document(program, "END_OF_CHECK")}'
-        )
+    elif "expectation-failed" in kinds:
+        commands = _with_its_check(step, failure.record.steps[failure.index].reason)
     marked = replace(step, commands=f"echo '{START}'\n{commands}")
     return script(up_to(failure.plan, failure.index, marked))
+
+
+def _with_its_check(step: Step, reason: str) -> str:
+    """Of the shown lines only the one that `reason` quotes is asked for, since others may vary."""
+    pieces = step.exchanges or (Exchange(step.commands, step.prints),)
+    missed = [
+        [line for line in map(_squeezed, piece.prints.split("\n")) if line and repr(line[:200]) in reason]
+        for piece in pieces
+    ]
+    if any(missed):
+        return "\n".join(
+            _checked(piece.commands, {"lines": lines[:1]}) if lines else piece.commands
+            for piece, lines in zip(pieces, missed, strict=True)
+        )
+    if step.expect:
+        return _checked(step.commands, step.expect.model_dump(exclude_defaults=True, by_alias=True))
+    return step.commands
+
+
+def _squeezed(line: str) -> str:
+    return " ".join(line.split())
+
+
+def _checked(commands: str, checks: Mapping[str, object]) -> str:
+    program = resources.files(__package__).joinpath("expect.py.txt").read_text("utf-8")
+    return (
+        f'answer=$(mktemp)\n{{ :\n{commands}\n\n}} >|"$answer" 2>&1; cat "$answer"; echo\n'
+        f'python3 - {shlex.quote(json.dumps(checks))} "$answer" {here_document(program, "END_OF_CHECK")}'
+    )
 
 
 def anonymous(text: str, secrets: list[str], beside: Reproducer | None = None) -> Reproducer:

@@ -156,3 +156,13 @@ def test_the_report_quotes_the_failure_with_its_numbers(lab):
     lab.recipe("echo 'error: runtime supports 16.0, module has 17.0' >&2; false")
     _, files = reported(lab)
     assert "runtime supports 16.0, module has 17.0" in files["report.md"].partition("the same way")[2]
+
+
+def test_a_guide_s_wrong_answer_fails_in_the_script_until_it_is_right(lab):
+    lab.write("guide.md", "```console\n$ word=Goodbye\n$ echo $word, reader\nHello, ...\n```\n")
+    lab.verify("guide.md")
+    ran = lab.cli("report", "guide.md", "-o", "bug")
+    assert ran.exit_code == 0, ran.output
+    mended = (lab.root / "bug/reproduce.sh").read_text().replace("Goodbye", "Hello")
+    script = lab.write("empty/mended.sh", mended)
+    assert subprocess.run(["bash", script], cwd=script.parent, check=False).returncode == 0

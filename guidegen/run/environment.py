@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from guidegen.bash.names import names_in
+from guidegen.bash.scan import GUARDED
+from guidegen.errors import Doubt
 from guidegen.evidence.record import Borrowed, WheelSource
 from guidegen.plan.model import Part, Plan, Step, names_used
 from guidegen.run.settings import Settings
@@ -28,7 +30,8 @@ _INJECTING = names_like(
 _REPOSITORY = names_like(
     "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_OBJECT_DIRECTORY GIT_PREFIX"
 )
-_SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin")
+_SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
+_TAKEN_FOR_GRANTED = re.compile(r"(?:python|pip)[\d.]*|curl|git")
 
 
 def _needed(plan: Plan) -> tuple[str, ...]:
@@ -109,12 +112,25 @@ class RunEnvironment:
         folders = [f for f in self.own.get("PATH", "").split(os.pathsep) if f.startswith("/")]
         private = [Path(folder) for folder in folders if os.path.normpath(folder) not in _SYSTEM_FOLDERS]
         names = {entry.name for folder in private for entry in folder.glob("*")}
-        names -= set(self.plan.needs.commands)
+        declared = set(self.plan.needs.commands)
         found = {}
         for step in steps:
             if step.kind in ("run", "serve", "session"):
-                found[step.id] = _called(step, names, os.pathsep.join(folders))
+                called = _called(step, names - declared, os.pathsep.join(folders))
+                found[step.id] = {name: called[name] for name in sorted(called.keys() - declared)}
         return found
+
+
+def doubt_about(program: str, step: Step) -> Doubt | None:
+    """For a borrowed program. Python and what the system has too are only another build of a reader's."""
+    name = Path(program).name
+    in_system = name == program and shutil.which(name, path=os.pathsep.join(_SYSTEM_FOLDERS))
+    was_allowed = step.in_guide and name in GUARDED  # or it would not have been run
+    if in_system or was_allowed or _TAKEN_FOR_GRANTED.fullmatch(name):
+        return None
+    message = f"it calls {name}, which this host has outside the system's folders, and a reader may not"
+    mark = f"<!-- guidegen: needs commands={program} -->"
+    return Doubt(step.place, message, mark if step.in_guide else f"add 'needs: {{commands: {program}}}'")
 
 
 def _called(step: Step, names: set[str], search_path: str) -> dict[str, str]:

@@ -22,6 +22,7 @@ from guidegen.plan.model import Part, Plan, Step
 from guidegen.plan.script import save_file
 from guidegen.run.console import Console
 from guidegen.run.context import Context
+from guidegen.run.environment import doubt_about
 from guidegen.run.needs import Lacking
 from guidegen.run.questions import miss_of
 from guidegen.run.record import Outcome, PartOutcome, make_record, skipped
@@ -223,8 +224,10 @@ def _carry(step: Step, source: Path | None, target: Path) -> None:
 def _finish(step: Step, context: Context, console: Console) -> None:
     """Note the caller's programs that the step used and, after the last, stop the servers."""
     programs = context.private_programs.get(step.id)
-    if programs:
-        context.borrowed_programs += console.finds(programs)
+    for name in console.finds(programs) if programs else ():
+        context.borrowed_programs.append(name)
+        if doubt := doubt_about(name, step):
+            context.doubt(step, doubt)
     if step is context.part.steps[-1] and not is_named(step, context.settings.until):
         console.finish()
 

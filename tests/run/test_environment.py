@@ -5,18 +5,19 @@ import subprocess
 import pytest
 
 
-def borrowed(lab):
+def borrowed(lab, exit_code=0):
     ran = lab.cli("verify")
     record = json.loads(max(lab.root.glob("evidence/*.json"), key=os.path.getmtime).read_bytes())
     names = [thing["name"] for thing in record["borrowed"]]
-    assert ran.exit_code == 0, ran.output
-    assert all(name in ran.output for name in names)
+    assert ran.exit_code == exit_code, ran.output
+    told = lab.cli("status", "--details").stdout
+    assert all(name in told for name in names)
     return names
 
 
 @pytest.fixture
 def private_tool(lab, monkeypatch):
-    lab.write("mine/convert", "#!/bin/sh\n").chmod(0o755)
+    lab.write("mine/convert-model", "#!/bin/sh\n").chmod(0o755)
     monkeypatch.setenv("PATH", f"{lab.root / 'mine'}:{os.environ['PATH']}")
 
 
@@ -50,16 +51,35 @@ def test_a_variable_that_brings_code_in_is_named_unless_the_shell_is_clean(lab, 
 @pytest.mark.parametrize(
     ("steps", "named"),
     [
-        (["convert"], True),
-        ([{"run": "convert | cat > out", "outputs": ["out"]}], True),
-        (["echo convert"], False),
-        ([{"run": "convert", "needs": {"commands": "convert"}}], False),
-        (['mkdir bin; cp /bin/true bin/convert; PATH="$PWD/bin:$PATH"', "convert"], False),
+        (["convert-model"], True),
+        ([{"run": "convert-model | cat > out", "outputs": ["out"]}], True),
+        (["echo convert-model"], False),
+        ([{"run": "convert-model", "needs": {"commands": "convert-model"}}], False),
+        (['mkdir bin; cp /bin/true bin/convert-model; PATH="$PWD/bin:$PATH"', "convert-model"], False),
     ],
 )
-def test_a_program_from_outside_the_system_s_folders_is_named(lab, steps, named):
+def test_a_program_from_outside_the_system_s_folders_is_a_doubt(lab, steps, named):
     lab.recipe(*steps)
-    assert ("convert" in borrowed(lab)) is named
+    assert ("convert-model" in borrowed(lab, exit_code=int(named))) is named
+
+
+@pytest.mark.usefixtures("private_tool")
+def test_a_guide_s_doubt_about_a_program_is_settled_by_its_remedy(lab):
+    block = "```bash\nconvert-model\n```\n"
+    lab.write("guide.md", block)
+    result = lab.verify("guide.md")
+    [doubt] = result["doubts"]
+    assert (result["status"], doubt["place"]) == ("partial", "guide.md:1")
+    lab.write("guide.md", f"{doubt['remedy']}\n{block}")
+    assert lab.verify("guide.md")["status"] == "passed"
+
+
+@pytest.mark.usefixtures("private_tool")
+@pytest.mark.parametrize("name", ["python3.99", "tac"])
+def test_another_build_of_python_or_of_a_system_s_program_is_no_doubt(lab, name):
+    lab.write(f"mine/{name}", "#!/bin/sh\n").chmod(0o755)
+    lab.recipe(name)
+    assert borrowed(lab) == [name]
 
 
 def test_a_local_source_of_packages_is_named_for_a_plan_that_uses_pip(lab, monkeypatch):

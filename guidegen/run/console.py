@@ -173,9 +173,13 @@ class Console:
 
     def _run_piece(self, piece: Step, deadline: float) -> tuple[Output, Ending]:
         if self._detector:
-            with self._detector.watching(piece) as watched:
-                output, ending = self._send(watched, deadline)
-            self._detector.settle(piece, output)
+            try:
+                with self._detector.watching(piece) as watched:
+                    output, ending = self._send(watched, deadline)
+                self._detector.settle(piece, output)
+            except StepFailed as failure:
+                failure.doubt = self._detector.clash(piece, self.output)
+                raise
         else:
             output, ending = self._send(piece, deadline)
         self._replies.review(piece)

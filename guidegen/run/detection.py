@@ -17,6 +17,7 @@ from guidegen.bash.names import names_in
 from guidegen.bash.scan import bare
 from guidegen.bash.watch import JOBS, has_jobs
 from guidegen.checks.failure import StepFailed
+from guidegen.checks.transcript import Mismatch
 from guidegen.errors import Doubt
 from guidegen.plan.model import Step
 from guidegen.run.context import Context
@@ -47,6 +48,8 @@ trap '__guidegen_failed $?' ERR"""
 _LOCAL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/ ](\d+|\$|\{)")
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _MAY_LISTEN = re.compile(r"serve|listen|launch|start|Popen|\.run\(", re.IGNORECASE)
+_IN_USE = re.compile(r"EADDRINUSE|(?:address|port)\b.{0,30}\bin use", re.IGNORECASE)
+_ENDING_BYTES = 3000
 _EPHEMERAL = 32768
 _LAST_LOOK = 0.2
 _LONGEST_START = 5 * 60
@@ -127,8 +130,7 @@ class Detector:
         for server in self._unused():
             port = min(server.ports, default=0)
             message = f"it listened on port {port} and did not end, but nothing used it, so it may have hung"
-            mark = f"<!-- guidegen: serve port={port} -->"
-            remedy = mark if server.step.in_guide else f"write it as 'serve', with 'ready: {{port: {port}}}'"
+            remedy = _declaration(server.step, port)
             self._context.doubt(server.step, Doubt(server.step.place, message, remedy))
 
     def _unused(self) -> list[Server]:
@@ -269,7 +271,7 @@ class Detector:
         self._shell.wait_until(lambda: bool(self._stopping()), 2)
         for server in self._stopping():
             if server.job.alive:
-                self._end(server)
+                self._servers.end(server)
 
     def _stopping(self) -> list[Server]:
         return [server for server in self._servers.detected if not all(map(is_alive, server.job.pids))]
@@ -281,14 +283,22 @@ class Detector:
                 continue
             program, ports = _invocation(server.step.commands)
             if program and (program, ports) == _invocation(step.commands) and "--help" not in step.commands:
-                self._end(server)
+                self._servers.end(server)
 
-    def _end(self, server: Server) -> None:
-        self._servers.remove(server)
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            if server.job.alive:
-                server.job.signal(number)
-                self._shell.wait_until(lambda: not server.job.alive, 5)
+    def clash(self, step: Step, output: Output | None) -> Mismatch | None:
+        """For a piece that failed: a reader may have pressed Ctrl-C on a server that is still in its way."""
+        ending = output.tail(_ENDING_BYTES) if output else ""
+        held = {port: s for s in self._servers.detected if s.foreground for port in s.ports}
+        if not held or not _IN_USE.search(ending):
+            return None
+        named = held.keys() & set(map(int, re.findall(r"\b\d{2,5}\b", f"{step.commands}\n{ending}")))
+        port = min(named or held)
+        message = f"its port is taken, and the server of {held[port].step.label} still runs on {port}"
+        return Mismatch(message, _declaration(step, port))
+
+
+def _declaration(step: Step, port: int) -> str:
+    return f"<!-- guidegen: serve port={port} -->" if step.in_guide else f"add 'ready: {{port: {port}}}'"
 
 
 def _is_asleep(job: Job) -> bool:

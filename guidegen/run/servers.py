@@ -85,8 +85,13 @@ class Servers:
         if not server.declared:
             self.ever_detected.append(server)
 
-    def remove(self, server: Server) -> None:
+    def end(self, server: Server) -> None:
+        """Stop a detected one, as a reader would."""
         self._all.remove(server)
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if server.job.alive:
+                server.job.signal(number)
+                self._shell.wait_until(lambda: not server.job.alive, 5)
 
     def declare(self, step: Step, output: Output) -> None:
         """Add the server that a `serve` step has just started."""
@@ -122,6 +127,9 @@ class Servers:
                 raise StepFailed("port-in-use", f"another run holds port {port}")
             self._shell.idle()
         self._leased.add(port)
+        for server in self.detected:
+            if server.foreground and port in server.ports:  # a reader has pressed Ctrl-C to get here
+                self.end(server)
         with contextlib.suppress(OSError, UnicodeError), socket.create_connection((host, port), timeout=2):
             raise StepFailed("port-in-use", f"{host}:{port} already answers, before the server has started")
 
@@ -164,7 +172,7 @@ class Servers:
         for server in self.detected:
             if server.job.alive:
                 continue
-            self.remove(server)
+            self._all.remove(server)
             status = self._shell.exit_status(server.job.pids[-1]) if shell_lives else None
             server.finished = status == 0 and not killer
             if status in (0, *ASKED_TO_END) or (killer and status in (None, 128 + signal.SIGKILL)):

@@ -331,3 +331,12 @@ def test_an_http_error_is_seen_though_the_server_logs_nothing(verify, port):
         fence(server(port, code=500) + " 2>/dev/null"), fence(f"curl -s localhost:{port}/v1 -d a")
     )
     assert "/v1 with 500" in result["doubts"][0]["message"]
+
+
+def test_a_second_server_on_a_port_is_a_question_whose_mark_stops_the_first(verify, port):
+    first, ask = fence(server(port, code=200)), fence(f"curl -fs localhost:{port} -d a")
+    second, ask_second = fence(SERVER.format(port)), fence(f"curl -fs localhost:{port}")
+    result = verify(first, ask, second, ask_second)
+    [doubt] = result["doubts"]
+    assert (result["status"], doubt["remedy"]) == ("partial", f"<!-- guidegen: serve port={port} -->")
+    assert verify(first, ask, doubt["remedy"] + "\n" + second, ask_second)["status"] == "passed"

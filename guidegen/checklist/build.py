@@ -3,7 +3,7 @@
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -21,6 +21,7 @@ from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs,
 from guidegen.evidence.record import Record
 from guidegen.evidence.status import Evidence, PlanStatus, Result, subject_of
 from guidegen.evidence.store import Entry, Subject
+from guidegen.evidence.wording import doubts_to_come
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan
 from guidegen.project import Project
@@ -100,7 +101,7 @@ def build_checklist(
         statuses=tuple(statuses),
         changes=changes,
         fingerprints=fingerprints,
-        notes=(*_doubts_to_come(statuses), *items.idle_waivers(lines, waivers)),
+        notes=(*doubts_to_come(statuses), *items.idle_waivers(lines, waivers)),
         notices=_notices(statuses),
         machines=machines_for(unfolded(line for line in lines if line.blocks), release, policy, commands),
     )
@@ -132,12 +133,6 @@ def _plan_items(
             if item := item_for(status, policy, commands, moment):
                 found.append((item, status))
     return found
-
-
-def _doubts_to_come(statuses: Sequence[PlanStatus]) -> Iterable[str]:
-    """Those that are known before a run, and would cost it its pass."""
-    doubts = (doubt for status in statuses if not status.run.current for doubt in status.plan.doubts)
-    return dict.fromkeys(f"Settle this before any run: {d.message} ({d.remedy})." for d in doubts)
 
 
 def _runs_and_rehearsals(statuses: Sequence[PlanStatus]) -> Iterator[Result]:

@@ -5,7 +5,7 @@ import click
 
 from guidegen.cli import options, summary
 from guidegen.evidence.status import Evidence, PlanStatus
-from guidegen.evidence.wording import describe, doubt_lines, remarks, status_word
+from guidegen.evidence.wording import describe, doubt_lines, doubts_to_come, remarks, status_word
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.project import Project
 
@@ -39,7 +39,7 @@ def command(
     plans = load_catalog(project, recipes, options.candidate(pins, wheels)).narrowed(narrowing)
     known = Evidence.read(project.evidence)
     statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
-    for fault in damaged:
+    for fault in (*doubts_to_come(statuses), *damaged):
         click.echo(fault, err=True)
     if as_json:
         options.print_json({"results": [status.as_json() for status in statuses], "damaged": damaged})

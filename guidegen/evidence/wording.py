@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from guidegen.evidence.record import StoredDoubt
-from guidegen.evidence.status import Result
+from guidegen.evidence.status import PlanStatus, Result
 
 
 def status_word(result: Result) -> str:
@@ -40,6 +40,12 @@ def age_note(result: Result) -> str:
         return ""
     oldest = next(step for step in result.plan.steps if result.by_id[step.id].made_at == record.as_of)
     return f"as of {record.as_of:%Y-%m-%d %H:%M} UTC, when '{oldest.label}' ran; --fresh runs it again"
+
+
+def doubts_to_come(statuses: Iterable[PlanStatus]) -> Iterable[str]:
+    """Those that are known before a run, and would cost it its pass."""
+    doubts = (doubt for status in statuses if not status.run.current for doubt in status.plan.doubts)
+    return dict.fromkeys(f"Settle this before any run: {d.message} ({d.remedy})." for d in doubts)
 
 
 def doubt_lines(doubts: Iterable[StoredDoubt]) -> list[str]:

@@ -1,5 +1,6 @@
 """How a Markdown guide is read. Nothing here runs its commands."""
 
+import re
 import textwrap
 from pathlib import Path
 
@@ -31,7 +32,8 @@ def plan(lab):
 
 def meaning(step):
     guesses = {name: guess.message for name, guess in step.reading.guesses.items()}
-    return step.commands, step.checks, guesses, len(step.doubts), step.reading.setup
+    commands = re.sub(r" \S+\.md \d+ <<", " <<", step.commands or "")  # a guide's tracebacks name its lines
+    return commands, step.checks, guesses, len(step.doubts), step.reading.setup
 
 
 def roles(plan):

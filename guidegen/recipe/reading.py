@@ -43,7 +43,7 @@ class Reading:
     if_later_fails: Guess | None = None
     """The question to ask if a later step goes wrong in either way."""
     if_missing: Guess | None = None
-    """The question to ask if this step lacks a program or a module: if it quotes names, one of those."""
+    """The question to ask if this step lacks a program or a module; or, if it quotes names, one of those."""
     answers: tuple[Answer, ...] = ()
     """Of a session, one for each entry of `read_session`. Else the pieces of `prints`, less its gaps."""
     lines: tuple[Place, ...] = ()

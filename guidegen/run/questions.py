@@ -12,6 +12,9 @@ from guidegen.plan.model import Step
 from guidegen.recipe.reading import Guess
 
 _MISSING = re.compile(r"(?m)(?<!\S)(\S+): (?:command not found|not found$)|No module named '?([\w.]+)")
+_UNDEFINED = re.compile(r"NameError: name '(\w+)'")
+_NOT_THERE = re.compile(r"(?im)^.{0,300}(?:no such file|not exist|not found|n[o']t (?:find|open|read)).*")
+_HAS_NO_INPUT = re.compile(r"EOFError: EOF when reading|[:?\]>] *Aborted[!.]|not a (?:terminal|tty)", re.I)
 _WRONG_ANSWER = "expectation-failed"
 
 
@@ -63,13 +66,19 @@ def _own(step: Step, failure: StepFailed, ending: str) -> list[Guess]:
     if failure.finding.kind == _WRONG_ANSWER:
         return [reading.if_differs] if reading.if_differs and failure.differences else []
     guesses = [reading.if_missing if _lacks(reading.if_missing, ending) else None, reading.if_fails]
+    if step.in_guide and _HAS_NO_INPUT.search(ending[-300:]):
+        guesses.append(Guess(step.place, "it waits for a person to type", "<!-- guidegen: skip -->"))
     return [guess for guess in guesses if guess]
 
 
 def _lacks(guess: Guess | None, ending: str) -> bool:
     missing = {name or module for name, module in _MISSING.findall(ending)}
-    meant = re.findall(r"'([\w-]+)'", guess.message) if guess else []
-    return bool(missing.intersection(meant) if meant else missing)
+    meant = re.findall(r"'([\w./-]+)'", guess.message) if guess else []
+    if not meant:
+        return bool(missing)
+    absent = " ".join(_NOT_THERE.findall(ending))
+    missing.update(_UNDEFINED.findall(ending), (name for name in meant if "." in name and name in absent))
+    return not missing.isdisjoint(meant)
 
 
 def _earlier(steps: Sequence[Step], ending: str) -> list[Guess]:

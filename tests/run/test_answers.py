@@ -19,13 +19,31 @@ def guide(lab, text, name="guide.md"):
         ("'''console\n$ (echo 3 unknown && exit 1)\n3 unknown\n'''", "partial"),
         ("'''pycon\n>>> print('Error: none') or 1 / 0\nError: none\n...\n'''", "failed"),
         ("'''pycon\n>>> print('ERROR a') or 1 / 0\nERROR a\n...\n'''", "failed"),
-        ("You need `gone`.\n'''bash\n: pip install a\ngone\n'''", "partial"),
-        ("You need `ls`.\n'''bash\n: pip install a\nls | gone\n'''", "failed"),
         ("'''pycon\n>>> 1\n1\n>>> 2\n'''", "partial"),
         ("'''console\n$ seq 3000\n1\n...\n1500\n...\n'''", "passed"),
     ],
 )
 def test_a_command_may_fail_only_as_is_shown(lab, text, status):
+    guide(lab, text)
+    assert lab.verify("guide.md")["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("'''bash\n: pip install a\n'''\n'''python\nprint(len(rows))\n'''", "partial"),
+        ("'''bash\n: pip install a\n'''\n'''python\nrow = 1\nprint(rows)\n'''", "failed"),
+        ("'''bash\n: pip install a\n'''\n'''python\nprint(json.dumps(1))\n'''", "failed"),
+        ("'''bash\n: pip install a\nsort sales.csv\n'''", "partial"),
+        ("'''bash\n: pip install a\nsort --no-such-flag sales.csv\n'''", "failed"),
+        ("'''bash\n: pip install a\necho 1 > old.csv\n'''\n'''bash\nsort new.csv\n'''", "failed"),
+        ("'''python\nname = input('Name: ')\n'''", "partial"),
+        ("On Python 3.99 and later:\n'''python\nfrom copy import anew\n'''", "partial"),
+        ("You need `gone`.\n'''bash\n: pip install a\ngone\n'''", "partial"),
+        ("You need `ls`.\n'''bash\n: pip install a\nls | gone\n'''", "failed"),
+    ],
+)
+def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, status):
     guide(lab, text)
     assert lab.verify("guide.md")["status"] == status
 

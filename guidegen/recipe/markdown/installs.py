@@ -1,6 +1,9 @@
-"""What a guide takes for granted: an install, a tool or a project. To lack one may be no rot."""
+"""What a guide takes for granted: an install, a tool, a project or some data. To lack one may be no rot."""
 
+import ast
+import difflib
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +14,7 @@ from guidegen.recipe.markdown import roles
 from guidegen.recipe.markdown.answers import Draft, guess
 from guidegen.recipe.markdown.blocks import Block
 from guidegen.recipe.reading import Guess
+from guidegen.recipe.session import parse_python
 
 INSTALLS = pattern(
     r"\b(?:(?:pip3?|pipx|npm|cargo|gem|poetry|tool|pdm) +install|(?:uv|poetry|pdm) +(?:add|sync)) ?"
@@ -25,6 +29,11 @@ _ADDS_TO_A_PROJECT = pattern(r"\b(uv|poetry) add\b")
 _HAS_A_PROJECT = pattern(r"\b(?:init|new|clone)\b|--script|pyproject\.toml")
 _ACTIVATES = pattern(r"activate\b|UV_PROJECT_ENVIRONMENT")
 _SHARE_THE_ENVIRONMENT = "export UV_PROJECT_ENVIRONMENT=$(python3 -c 'import sys; print(sys.prefix)')"
+_DATA = pattern(
+    r"(?<![\w/:.$@-])[\w./-]{0,200}\w\.(?:[ct]sv|jsonl?|ya?ml|toml|ini|xml|html|txt|log|md|pdf|png|jpe?g|xlsx?"
+    r"|parquet|db|wav|mp[34]|zip|gz)\b(?![.(])"
+)
+_SHOWS_A_RESULT = pattern(r"(?m)^(?:cat|ls|head|tail|wc|grep|pip3?|rm|mv|cp|test|diff) .*")
 _NEW_PROJECT = {"uv": "uv init --bare && uv venv && source .venv/bin/activate", "poetry": "poetry init -n"}
 
 
@@ -38,6 +47,7 @@ def ask_for_installs(guide: Path, drafts: Sequence[Draft], lines: Sequence[str])
     named = {word for line in asking if not _TELLS_WHAT_COMES.search(line) for word in _words(line)}
     installed: set[str] = set()
     inactive: Guess | None = None
+    own = _ReadersOwn(drafts)
     for draft in running:
         if draft.reading.setup or INSTALLS.search(draft.code):
             none = None
@@ -45,9 +55,45 @@ def ask_for_installs(guide: Path, drafts: Sequence[Draft], lines: Sequence[str])
             named = set() if _NAMES_NO_PACKAGE.search(draft.code) else named
         inactive = None if _ACTIVATES.search(draft.code) else inactive
         doubt = none or _not_installed(draft, named, installed) or inactive
-        draft.reading = replace(draft.reading, if_missing=doubt)
+        lacking = own.guess(draft)
+        draft.reading = replace(draft.reading, if_missing=doubt or lacking)
         inactive = inactive or _out_of_reach(draft, running)
     _ask_for_a_project(drafts)
+
+
+class _ReadersOwn:
+    """A library's examples call it on names and files that the reader is to bring."""
+
+    def __init__(self, drafts: Sequence[Draft]) -> None:
+        python = (text for draft in drafts for text, is_python in draft.role.code if is_python)
+        self._bound = {name for text in python for name in roles.bound_names(_tree(text))}
+        # Of a kind that the guide has written or named, another name may be rot.
+        self._kinds = {Path(draft.keys["file"]).suffix for draft in drafts if "file" in draft.keys}
+        self._has_files = False
+
+    def guess(self, draft: Draft) -> Guess | None:
+        trees = [_tree(text) for text, python in draft.role.code if python]
+        free = {name for tree in trees for name in roles.free_names(tree)} - self._bound
+        names = [name for name in sorted(free - sys.stdlib_module_names)[:20] if not self._is_a_slip(name)]
+        self._has_files |= bool(re.search(r"\bgit clone\b|\b(?:tar|unzip) ", draft.code))
+        files = [] if self._has_files else _DATA.findall(_SHOWS_A_RESULT.sub("", draft.code))
+        names += [name for name in dict.fromkeys(files) if Path(name).suffix not in self._kinds][:20]
+        self._kinds |= {Path(name).suffix for name in _DATA.findall(draft.code) if _makes(draft.code, name)}
+        told = f"no block makes {', '.join(map(repr, names))}, so it may be only an example"
+        return guess(draft.marked.block, told, "skip", sure=False) if names else None
+
+    def _is_a_slip(self, name: str) -> bool:
+        return len(name) > 3 and bool(difflib.get_close_matches(name, self._bound, 1, 0.85))
+
+
+def _tree(text: str) -> ast.AST:
+    return parse_python(text) or ast.Module([], [])
+
+
+def _makes(code: str, name: str) -> bool:
+    return bool(
+        re.search(rf"""(?:>|-[oO]|touch|tee) *{re.escape(name)}|{re.escape(name)}["'], *["']w""", code)
+    )
 
 
 def _words(text: str) -> set[str]:

@@ -69,7 +69,10 @@ _INSTALLED = pattern(r"\b(?:install|add) (.*)")
 _HARMLESS_MAGIC = pattern(r"(?m)^%(?:matplotlib|config|autoreload|load_ext autoreload)\b.*")
 _SHELL_ESCAPE = pattern(r"(?m)^(?:!|%(?=pip |cd )|%%(?:bash|sh)$)")
 _TELLS_TO_RUN = pattern(r"\b(?:run|running|execute|type|enter|commands?)\W*$", re.IGNORECASE)
-_CONDITION = pattern(r"\W*If you(?:'re| are| already| have an?| use)\b")
+_CONDITION = pattern(
+    r"\W*If you(?:'re| are| already| have an?| use)\b"
+    r"|.{0,200}\bPython \d\.\d+(?:\+| (?:and|or) (?:later|newer|up))"
+)
 
 Kind = Literal["run", "python", "session", "unclear", "picture", "language"]
 

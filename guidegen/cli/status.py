@@ -46,5 +46,8 @@ def command(
     else:
         rows = [summary.row_with_rehearsal(status) for status in statuses]
         lines = map(_details, statuses) if details else summary.table(rows)
-        click.echo("\n".join([*lines, "", *summary.closing(statuses)]))
+        chosen = [*recipes, *(f"--set={key}={value}" for key in narrowing for value in narrowing[key])]
+        chosen += [f"--pin={pin}" for pin in pins]
+        chosen += [f"--{key}={path}" for key, path in (("wheels", wheels), ("evidence", evidence)) if path]
+        click.echo("\n".join([*lines, "", *summary.closing(statuses, chosen)]))
     sys.exit(int(bool(damaged) or any(status.failed or status.doubts for status in statuses)))

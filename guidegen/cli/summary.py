@@ -1,6 +1,7 @@
 """Many results at a glance: a short line for each, a reason only where something is wrong, and totals."""
 
 import math
+import shlex
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -108,8 +109,8 @@ def totals(results: Sequence[Result]) -> str:
     return ", ".join(f"{count} {word}" for word, count in Counter(map(status_word, results)).most_common())
 
 
-def closing(statuses: Sequence[PlanStatus]) -> Iterator[str]:
-    """What it takes to bring all up to date, and then the totals."""
+def closing(statuses: Sequence[PlanStatus], chosen: Sequence[str]) -> Iterator[str]:
+    """What it takes to bring all up to date, and the totals. `chosen` are the arguments for these plans."""
     runs = [status.run for status in statuses]
     rehearsals = [status.rehearsal for status in statuses if status.rehearsal]
     known = [*runs, *rehearsals]
@@ -122,7 +123,8 @@ def closing(statuses: Sequence[PlanStatus]) -> Iterator[str]:
         counts = Counter("rehearsal" if result.plan.rehearses else "plan" for result in outdated)
         what = " and ".join(_counted(count, noun) for noun, count in counts.items())
         yield from _wrapped(f"To run: {what}{_estimate(effort_of(outdated, known))}.")
-        yield from (f"  guidegen verify --outdated{' --rehearse' * (noun != 'plan')}" for noun in counts)
+        command = shlex.join(["guidegen", "verify", *chosen, "--outdated"])
+        yield from (f"  {command}{' --rehearse' * (noun != 'plan')}" for noun in counts)
     if rehearsals:
         yield from _wrapped(
             f"{_counted(len(rehearsals), 'rehearsal')}: {totals(rehearsals).replace('rehearsal ', '')}"

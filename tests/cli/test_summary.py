@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 LONG = "a-model-with-a-rather-long-name"
 MODELS = {"model": {"values": {f"{LONG}-{letter}": {} for letter in "abc"}}}
@@ -45,6 +46,14 @@ def test_stale_plans_name_the_step_and_their_shared_build_is_counted_once(lab):
     said = lab.cli("status").stdout
     assert said.count("('ask' changed)") == 2
     assert "To run: 3 plans, in about 13 min (3 if earlier builds are reused)." in said
+
+
+def test_the_command_that_status_offers_runs_just_what_it_counted(lab):
+    lab.recipe("echo {{ model }}", options=MODELS)
+    chosen = ["demo", "--set", f"model={LONG}-b", "--evidence", "other records"]
+    [offered] = re.findall(r"To run: 1 plan.*\n  guidegen (.+)", lab.cli("status", *chosen).stdout)
+    assert lab.cli(*shlex.split(offered)).stdout.endswith("\n1 passed\n")
+    assert "To run" not in lab.cli("status", *chosen).stdout
 
 
 def test_a_pass_is_as_old_as_the_install_that_it_reused(lab):

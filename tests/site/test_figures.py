@@ -46,6 +46,14 @@ def test_the_time_is_one_figure_and_never_a_busy_hosts_clock(lab, busy, metrics,
     assert ("50 min" in plan + home) == (busy == 0.05)
 
 
+def test_a_record_does_not_list_prose_as_a_step_that_was_not_run(lab):
+    recipe = lab.recipe({"title": "Work", "run": "true"})
+    recipe.write_text(recipe.read_text() + "- {id: limits, title: Limits, text: It is slow.}\n")
+    lab.verify()
+    record = page(lab, "records/demo.md")
+    assert "| Work | passed" in record and "Limits" not in record
+
+
 def test_a_step_has_no_figure_too_small_to_matter(lab):
     lab.recipe("true", "true")
     lab.verify()

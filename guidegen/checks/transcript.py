@@ -28,6 +28,15 @@ _SYNCING = pattern(
     r"|(?:Resolved|Prepared|Installed|Uninstalled|Audited|Checked) \d+ packages? in \S+"
     r"| ?Download(?:ing|ed) [\w.-]+(?: \([\d.]+.iB\))?)\n"
 )
+# termynal's pages colour their output with these.
+_COLOUR = pattern(r"</?(?:span|font|[biu])(?: (?:style|color|class)=[^<>]*)?>")
+_GROUP_FRAME = pattern(r"(?m)^ *\| (?:Traceback \(.*|  .*)\n")
+_PRINTS_AN_ID = pattern(
+    r"(?:print\()?(?:(?:\w+\.)?(?:getp?pid|get_ident|get_native_id)\(\)|[\w.()]+\.(?:pid|ident)|id\(.*\))\)?"
+    r"|echo \"?\$(?:[$!]|\w*PID)\"?|(?:pgrep|pidof) (?!-c)[^|;&]*|cat \S+\.pid"
+)
+# Of a line of `ls -l`: what depends on the reader's name, umask, clock and file system.
+_LISTED = pattern(r"(?m)^total \S+$|^([-dl][-rwxs]{3})\S{6,7} +\d+ +\S+ +\S+ +(\S+) +\w+ +\w+ +[\d:]{4,5} ")
 _VARIED = "\ue000"
 
 
@@ -121,7 +130,9 @@ def lines_of(shown: str, setting: Setting) -> list[Line]:
         elif not _GAP.sub("", text).strip() or _TERMINALS_OWN.fullmatch(text):
             lines.append(Line("", setting, is_gap=bool(_GAP.match(text))))
         else:
-            lines.append(Line(text, setting, raised=in_frames or bool(_EXCEPTION.match(text))))
+            is_exception = bool(_EXCEPTION.match(text))
+            only_its_name = is_exception and not in_frames and ":" not in text
+            lines.append(Line(text + GAP * only_its_name, setting, raised=in_frames or is_exception))
             in_frames = False
     return lines
 
@@ -180,8 +191,7 @@ def compare(shown: str, printed: str, setting: Setting, typed: str = "") -> Mism
     """Spacing does not count. `typed` is what printed it."""
     if shown.split() == printed.split():
         return None
-    shown = _as_directed(shown, typed)
-    printed = without_noise(printed, shown)
+    shown, printed = _comparable(shown, printed, typed)
     lines, text = lines_of(shown, setting), plain(printed, setting)
     found = find(_runs(lines, text), text)
     found = found or find(_runs(lines, text), plain(_less_last_body(printed, shown), setting))
@@ -202,15 +212,28 @@ def compare(shown: str, printed: str, setting: Setting, typed: str = "") -> Mism
 
 def shows_the_end(shown: str, printed: str, setting: Setting, typed: str) -> bool:
     """Whether the last printed line is a shown one, and is not only covered by a gap."""
-    lines = [line for line in lines_of(_as_directed(shown, typed), setting) if line.text]
-    text = plain(without_noise(printed, shown), setting)
-    return bool(lines and _search(lines[-1:], text, 0, to_the_end=True))
+    shown, printed = _comparable(shown, printed, typed)
+    lines = [line for line in lines_of(shown, setting) if line.text]
+    return bool(lines and _search(lines[-1:], plain(printed, setting), 0, to_the_end=True))
 
 
-def _as_directed(shown: str, typed: str) -> str:
-    if "+IGNORE_EXCEPTION_DETAIL" not in typed:
-        return shown
-    return re.sub(r"(?m)^(?:\w+\.)*(\w+)(?::.*)?\s*\Z", r"\1...", shown)
+def _comparable(shown: str, printed: str, typed: str) -> tuple[str, str]:
+    """Both, less what is no part of the answer."""
+    printed = without_noise(printed, shown)
+    if "+IGNORE_EXCEPTION_DETAIL" in typed:
+        shown = re.sub(r"(?m)^(?:\w+\.)*(\w+)(?::.*)?\s*\Z", r"\1...", shown)
+    if re.search(r"<(?:span style|font color)=", shown) and not _COLOUR.search(printed):
+        shown = _COLOUR.sub("", shown).replace("&lt;", "<").replace("&gt;", ">").replace("&apos;", "'")
+    if "+ Exception Group Traceback" in shown:
+        return _GROUP_FRAME.sub("", shown), _GROUP_FRAME.sub("", printed)
+    if re.match(r"ls .*(?<!\S)-\w*l", typed):
+        return _LISTED.sub(_mode_and_size, shown), _LISTED.sub(_mode_and_size, printed)
+    return shown, printed
+
+
+def _mode_and_size(listed: re.Match[str]) -> str:
+    mode, size = listed.groups("")
+    return f"{mode} {size} " if mode.startswith("-") else f"{mode} "
 
 
 def _quoted(text: str) -> str:
@@ -226,9 +249,11 @@ def _less_last_body(printed: str, shown: str) -> str:
 
 
 def _says_the_same(shown: str, printed: str, typed: str) -> bool:
-    """In another layout: the columns of `ls`, JSON that the author indented, or a gap that spans lines."""
+    """The columns of `ls`, another process's id, JSON that the author indented, or a gap that spans lines."""
     if re.fullmatch(r"ls(?: +(?!-\w*[lrtS1])[^\s|;&]+)* *", typed):
         return sorted(shown.split()) == sorted(printed.split())
+    if _PRINTS_AN_ID.fullmatch(typed.partition(" #")[0].strip()):
+        return shown.strip().isdigit() and printed.strip().isdigit()
     if shown.lstrip()[:1] in ("{", "[") and _as_json(shown) and _as_json(shown) == _as_json(printed):
         return True
     if "+ELLIPSIS" in typed or re.search(r"[\[({,] ?\.\.\.[\])},]", shown.replace("[...]", "")):

@@ -51,13 +51,14 @@ _DATE = (
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AP]M)?(?: ?(?:Z|UTC|[A-Z]{2,3}T|[+-]\d\d:?\d\d)\b)?"
 _TIME = rf"(?:{_DATE})(?:(?:,? |[T:_]){_CLOCK}(?: \d{{4}}(?: [+-]\d{{4}})?)?)?|{_CLOCK}"
-_UNIT = r"(?:[nuµμm]?s|(?:milli|micro|m)?sec(?:ond)?s?|min(?:ute)?s?)"
+_UNIT = r"(?:[nuµμm]?s|(?:milli|micro|nano|[nuµm])?sec(?:ond)?s?|min(?:ute)?s?)"
 _YEAR = pattern(r"(?<![\d.,+-])\d{4}\b")
 _HAS_DATE = pattern(_DATE)
 _MEASURED = pattern(
-    r"(?i)\b(?:took|taken|(?:ed|done|built|ready|ran|tests?) (?:\S+ ){0,3}(?:in|after)|elapsed|duration|time"
-    r"|latency|ago|eta|per loop)\b|\(\d+ ?m?s\)"
+    r"(?i)\b(?:took|taken|(?:ed|done|built|ready|ran|tests?) (?:\S+ ){0,3}(?:in|after)|elapsed|duration"
+    r"|time(?! ?(?:limit|out))|latency|ago|eta|per loop)\b|\(\d+ ?m?s\)"
 )
+_READS_A_CLOCK = pattern(r"time\(\)|perf_counter|monotonic|timeit|now\(|\$\(date|SECONDS|random|RANDOM")
 
 
 def _moments(setting: Setting) -> Iterator[datetime]:
@@ -92,7 +93,21 @@ def _is_epoch(change: Change, setting: Setting) -> bool:
 
 def _is_measured(change: Change, setting: Setting) -> bool:
     """`timeout: 30 s` is a setting, and `took 30 s` a measurement."""
-    return bool(_MEASURED.search(change.line)) or bool(re.search(r"\.\d\d", change.shown + change.printed))
+    if _MEASURED.search(change.line):
+        return True
+    unit = change.printed.lstrip("0123456789. ")
+    is_worked_out = len(unit) > 2 and unit in setting.code and not _READS_A_CLOCK.search(setting.code)
+    return not is_worked_out and bool(re.search(r"\.\d\d", change.shown + change.printed))
+
+
+def _is_throughput(change: Change, setting: Setting) -> bool:
+    """A speed in metres is an answer."""
+    return not re.search(r"[\d ](?:[kcm]?m|ft|mi|rad|deg|k?g|m?[lL])/s", change.shown)
+
+
+def _is_random(change: Change, setting: Setting) -> bool:
+    is_given = change.printed in setting.code or "UUID(" in setting.code
+    return not is_given or bool(re.search(r"uuid[147]|uuidgen", setting.code))
 
 
 def _is_own_folder(change: Change, setting: Setting) -> bool:
@@ -127,12 +142,13 @@ _HEX = "[0-9a-fA-F]"
 KINDS = (
     Kind("path", r"(?<![\w/.:<])(?:~|/[\w.-]+)(?:/[\w.@+-]*)+", _is_own_folder, r"(?<!\w)/\S+"),
     Kind("set", r"\{'[^{}:\n]*'\}", _has_same_members),
-    Kind("id", rf"{_HEX}{{8}}-{_HEX}{{4}}-[147]{_HEX}{{3}}-{_HEX}{{4}}-{_HEX}{{12}}", _always),
+    Kind("id", rf"{_HEX}{{8}}-{_HEX}{{4}}-[147]{_HEX}{{3}}-{_HEX}{{4}}-{_HEX}{{12}}", _is_random),
     Kind("address", rf"0x{_HEX}{{5,16}}", _line_has(r"(?:\bat |addr|0x(?=7f|55|56|0000|\w{{9}}))")),
     Kind("port", r"(?:127\.0\.0\.1|localhost)(?::|', )(?:3[3-9]|[4-6]\d)\d{3}", _always),
     Kind("time", _TIME, _is_now, r"\d[\d:/.-]{4,}"),
-    Kind("epoch", r"1[4-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?", _is_epoch),
-    Kind("rate", r"\d+(?:\.\d+)? ?(?:[A-Za-z]{1,8}/s(?:ec)?|s/it)\b", _always),
+    Kind("epoch", r"1[4-9]\d{8}(?:\d{3}){0,3}(?!\d)(?:\.\d+)?", _is_epoch),
+    Kind("thread", r"\d{10,15}\b", _line_has(r"Thread\b.*\b(?:started|stopped|daemon) {}")),
+    Kind("rate", r"\d+(?:\.\d+)? ?(?:[A-Za-z]{1,8}/s(?:ec)?|s/it)\b", _is_throughput),
     Kind("duration", rf"(?:\d+m ?)?\d+(?:\.\d+)?(?:e-\d+)? ?{_UNIT}\b", _is_measured),
     Kind("version", r"\d+\.\d+\.\d+(?:[a-z.+]+\d+)?", _never, r"\d+\.\d+\.\d+"),
     Kind(
@@ -145,7 +161,10 @@ KINDS = (
     Kind(
         "process",
         r"\d{1,7}\b",
-        _line_has(r"\b(?:p?pid|process(?: id)?|thread id)\b\W+(?:is )?{0}\b|\w\[{0}\]:|\[{0}\] \["),
+        _line_has(
+            r"(?:\b|_)(?:p?pid|process(?: id)?|thread id)\b\W+(?:is )?{0}\b"
+            r"|\w\[{0}\]:|\[{0}\] \[|:\d\d\S* \[{0}\]"
+        ),
     ),
 )
 _ANY = pattern(r"(?<![\w.])(?:" + "|".join(f"(?P<{kind.name}>{kind.form})" for kind in KINDS) + ")")

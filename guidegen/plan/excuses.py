@@ -13,7 +13,8 @@ _WORD = pattern(
 )
 _NO_ERROR = pattern(r"(?i)\b(?:0|no|without) (?:error|fail)\w*|(?:error|fail)\w*\W+(?:0|null|none|false)\b")
 _REPORT = pattern(
-    r"(?m)^Traceback \(|^[\w.]*(?:Error|Exception)(?::|$)|^\W*(?:FAILED|FAIL|ERROR|Error|FATAL)\b"
+    r"(?m)^(?:\W*Exception Group )?Traceback \(|^[\w.]*(?:Error|Exception)(?::|$)"
+    r"|^\W*(?:FAILED|FAIL|ERROR|Error|FATAL)\b"
     r"|(?:^|: )(?:error|fatal)(?:\[\w+\])?: |\b\d+ failed(?:,| in \d)|^Found \d+ errors?\b|^curl: \(\d+\)"
     r"|^[\w./-]+: (?:cannot |invalid |unrecognized |.*(?:not found|No such file|denied|exists))"
 )

@@ -23,7 +23,7 @@ _RARE_PROMPT = pattern(rf"{_VENV}(?:([%>\u276f\u03bb]) +|(➜)(?:  \S+(?: git:\(
 _MORE_PYTHON = pattern(r"(?:\.\.\.| +\.\.\.+:)(?: |$)")
 _VALUE_LABEL = pattern(r"Out\[\d*\]: ?")
 _COMMENT = pattern(r"(?:#|//)(?: |$)")
-_PROGRESS = pattern(r"-+> 100%\s*")
+_PROGRESS = pattern(r"(?:-+>|█+) 100%\s*")
 TIMING_MAGIC = pattern(r"(?m)^%%time(?:it)?\b.*|(?<![^\s=])%time(?:it)?(?: +-[nr] ?\d+)* +")
 """IPython's, before code that is plain Python without it."""
 
@@ -148,7 +148,7 @@ def _typed(entry: _Entry, *, last: bool, commented: bool) -> Typed:
     lines = {
         number: "..." if _PROGRESS.fullmatch(line) else line
         for number, line in enumerate(entry.after, start)
-        if shows_text or not line.startswith("// ")
+        if (shows_text and not commented) or not line.startswith("// ")
     }
     filled = [number for number, line in lines.items() if line.strip()]
     closing = _closing_comment(lines, filled)

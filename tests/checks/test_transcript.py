@@ -7,7 +7,7 @@ from guidegen.checks.transcript import compare
 from guidegen.checks.varying import Setting
 
 NOW = datetime.now(UTC)
-SETTING = Setting(NOW, ("/cache/runs/1/plan",), "date(2020, 1, 1); echo 2.0.0", (r"job \w+",))
+SETTING = Setting(NOW, ("/cache/runs/1/plan",), "date(2020, 1, 1); echo 2.0.0 minutes", (r"job \w+",))
 TRACEBACK = 'Traceback (most recent call last):\n  File "{}", line 1, in <module>\n    f()\n'
 
 
@@ -34,6 +34,11 @@ def verdict(shown, printed, typed=""):
         ("Tue Mar  5 09:00:01 CET 2024", f"{NOW:%a %b %d %H:%M:%S} UTC {NOW:%Y}"),
         ("[05/Mar/2024 09:00:01] GET", f"[{NOW:%d/%b/%Y %H:%M:%S}] GET"),
         ("Started server process [4242]", "Started server process [17]"),
+        ("10:11:12,345 [4242] up", f"{NOW:%H:%M:%S},001 [17] up"),
+        ("best of 5: 1.21 usec per loop", "best of 5: 912 nsec per loop"),
+        ("<Thread(a, started 140735234523456)>", "<Thread(a, started 139912345678912)>"),
+        ("12 it/s, 3.1 MB/s", "9 it/s, 800 kB/s"),
+        ('<span style="color: green;">INFO</span>: up', "INFO: up"),
         ("[main (root-commit) 1a2b3c4] One", "[main (root-commit) 9081726] One"),
         ("in /home/you/demo/.git/", "in /cache/runs/1/plan/demo/.git/"),
         ("{'a', 'b'}", "{'b', 'a'}"),
@@ -61,6 +66,10 @@ def test_what_a_reader_would_take_for_the_same_is_right(shown, printed):
         ("ab...ba", "aba"),
         ("one ... ok", "one ... FAIL\ntwo ... ok"),
         ("timeout: 30 s", "timeout: 60 s"),
+        ("time limit: 30 s", "time limit: 60 s"),
+        ("12.0 m/s", "10.0 m/s"),
+        ("2.50 minutes", "1.50 minutes"),
+        ("KeyError", "IndexError: 1"),
         ("3 passed in 0.12s", "2 passed in 0.12s"),
         ("2020-02-28", "2020-02-29"),
         ("0xdeadbeef", "0xdeadbeee"),
@@ -91,6 +100,10 @@ def test_more_lines_and_what_may_vary_are_a_question(shown, printed):
 
 def test_what_was_typed_can_say_how_to_compare():
     assert verdict("a c\nb d", "a\nb\nc\nd", "ls") == "right" != verdict("b a", "a\nb", "ls -t")
+    assert verdict("12", "345", "os.getpid()") == "right" != verdict("12", "345", "os.getpid() > 0 and 345")
+    shown = "total 8\n-rw-r--r--@ 1 ann staff 3 Mar  5 10:00 a"
+    listed = "total 4\n-rw-rw-r-- 1 me me {} Dec 30 2020 a".format
+    assert verdict(shown, listed(3), "ls -l") == "right" != verdict(shown, listed(0), "ls -l")
     assert verdict("KeyError: a", "KeyError: b", "f()  # doctest: +IGNORE_EXCEPTION_DETAIL") == "right"
 
 

@@ -20,6 +20,9 @@ def guide(lab, text, name="guide.md"):
         ("'''pycon\n>>> print('Error: none') or 1 / 0\nError: none\n...\n'''", "failed"),
         ("'''pycon\n>>> print('ERROR a') or 1 / 0\nERROR a\n...\n'''", "failed"),
         ("'''pycon\n>>> 1\n1\n>>> 2\n'''", "partial"),
+        ("'''python\n{}['a']  # raises KeyError\nprint(1)  # 1\n'''", "passed"),
+        ("'''python\n[][1]  # raises KeyError\n'''", "failed"),
+        ("'''python\n{}['a']  # this fails, as it has no a\n'''", "partial"),
         ("'''console\n$ seq 3000\n1\n...\n1500\n...\n'''", "passed"),
     ],
 )
@@ -44,6 +47,25 @@ def test_a_command_may_fail_only_as_is_shown(lab, text, status):
     ],
 )
 def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, status):
+    guide(lab, text)
+    assert lab.verify("guide.md")["status"] == status
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("'''python\nprint(2 + 2)  # prints 5\n'''", "failed"),
+        ("'''python\nprint([1])\n'''\nThis prints:\n'''python\n[2]\n'''", "failed"),
+        ("'''console\n// Say it\n$ echo a\n// It answers\na\n'''", "passed"),
+        ("It looks like this:\n'''json\n1\n'''\n'''console\n$ cat a.json\n1\n'''", "passed"),
+        (
+            "Create `a.py`:\n'''python\nprint(1)\n'''\nChange the file to:\n'''python\nprint(2)\n'''\n"
+            "'''console\n$ python a.py\n2\n'''",
+            "passed",
+        ),
+    ],
+)
+def test_an_answer_is_told_from_a_remark_and_from_a_file(lab, text, status):
     guide(lab, text)
     assert lab.verify("guide.md")["status"] == status
 
@@ -76,6 +98,7 @@ def test_one_run_shows_each_wrong_answer_and_a_traceback_with_the_guides_lines(l
     [
         ("'''python\nimport gone\n'''", 1, "setup"),
         ("'''bash\ntrue\n'''\n\n> '''bash\n> false\n> '''", 5, "skip"),
+        ("'''bash\ntrue\n'''\n\n<pre><code>$ echo a\nb\n</code></pre>", 5, "skip"),
         ("'''bash\necho a\n'''\n'''text\nb\n'''", 4, "output"),
         ("'''bash\ndocker run a > b\n'''\n'''bash\ncat b\n'''", 1, "skip"),
     ],

@@ -243,7 +243,10 @@ class _Walk:
             yield Mark(found[1] or found[2] or found[3] or "", self._text.places[lines.start], self._asides)
 
     def _html(self, content: str, lines: range) -> Iterator[Item]:
-        if not content.startswith(("<!--", "%")):
+        if content.startswith("<pre"):  # no label is known by this name, so it is asked about
+            margin = self._own(lines.start).partition("<")[0]
+            yield self._block("pre", content + "\n", lines, lines.start, margin, margin)
+        elif not content.startswith(("<!--", "%")):
             self._tag(content)
         elif content.startswith("<!--") and "-->" not in content:
             raise self._fault("this comment is never closed, so it hides the text after it", lines)

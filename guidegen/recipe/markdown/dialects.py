@@ -17,7 +17,7 @@ _HOLDS_MARKDOWN = pattern(
 _HOLDS_CODE = pattern(r"code.*|sourcecode|doctest|test(?:code|output|setup)|literalinclude")
 TAG = pattern(r"<(/?)(details\b|Tabs?\b|TabItem\b|[A-Z][\w.]*(?=(?: [^<]*)?>\s*$))")
 """A fold, or a component of MDX."""
-_OWN_LINE = pattern(r"<!--|:::|///|% *(?:skip:|guidegen\b)")
+_OWN_LINE = pattern(r"<!--|<pre\b|:::|///|% *(?:skip:|guidegen\b)")
 _HEADER = pattern(r"""(!!!|\?\?\?\+?) *(\w.*)|(===[!+]{0,2}) +(".*")""")
 _BODY_INDENT = 4
 
@@ -85,14 +85,15 @@ def _directive(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A comment, or the one line of a tag. CommonMark's own rule would swallow a fence that follows a tag."""
+    """A comment, a `<pre>`, or a tag's one line. CommonMark's rule would swallow a fence after a tag."""
     first, last = _line(state, start), start
     tag = TAG.match(first)
     if state.is_code_block(start) or not (tag or _OWN_LINE.match(first)):
         return False
     if silent:
         return True
-    while first.startswith("<!--") and "-->" not in _line(state, last) and last + 1 < end:
+    closing = "-->" if first.startswith("<!--") else "</pre>" if first.startswith("<pre") else ""
+    while closing not in _line(state, last) and last + 1 < end:
         last += 1
     token = state.push("html_block", "", 0)
     token.content = state.getLines(start, last + 1, state.sCount[start], False).strip()

@@ -30,6 +30,10 @@ _EDITS = pattern(
     r"(?i)\b(?:save|create|put|write|paste|copy|edit|update|change|replace|add|make|open|so that)\b"
 )
 _GENERATES = pattern(r"(?m)^[\w-]+ (?:init|new|create|startproject)\b")
+_REWRITES = pattern(
+    r"(?i)\b(?:change|update|replace|rewrite|edit|modify) "
+    r"(?:it|its contents?|(?:the|your|that) (?:file|script))\b"
+)
 _APPLICATION = pattern(r"(?<!\S)([a-z_]\w*):([A-Za-z_]\w*)(?!\S)")
 _MADE = pattern(r"(?:>|\b(?:touch|tee|init|new|cp \S+|mv \S+)| -[oO]| --out\w*)[ =]*(?:\./)?([\w./-]+)")
 _LABELS = {
@@ -208,13 +212,13 @@ class _Finder:
     def _source(self, name: str, defined: str, user: int) -> int | None:
         """Of the blocks since the last commands."""
         is_new = PurePosixPath(name).name not in self._named
-        if not is_new and not (name.endswith(".py") and name in self._written):
+        if not is_new and name not in self._written:
             return None
         for index in range(user - 1, max(-1, user - 4), -1):
             role = self._roles[index]
             if index in self.saved and (not is_new or _fits(name, role)):
                 break  # that block has a name of its own, so the command's may be rot
-            if self._could_be(index, name, defined) and (is_new or self._is_new_version(role, name)):
+            if self._could_be(index, name, defined) and (is_new or self._is_new_version(index, name)):
                 return None if is_new and self._exists(name) else index
         return None
 
@@ -234,11 +238,14 @@ class _Finder:
             and PurePosixPath(name) not in said
         ):
             return False  # the words call it something else, so the command's name may be rot
-        is_answer = role.kind != "python" and says_output(marked.block)
+        is_answer = role.kind != "python" and says_output(marked.block) and self._follows_commands(index)
         return _fits(name, role) and role.kind != "unclear" and defined in role.text and not is_answer
 
-    def _is_new_version(self, role: Role, name: str) -> bool:
-        """A whole program that defines what the file did."""
+    def _is_new_version(self, index: int, name: str) -> bool:
+        """The words say so, or it is a whole program that defines what the file did."""
+        role = self._roles[index]
+        if _REWRITES.search(self._blocks[index].block.lead):
+            return True
         defines = re.compile(r"(?m)^(?:(?:async )?def \w+|class \w+|\w+ =|if __name__)")
         old = set(defines.findall(self._written[name]))
         return bool(old) and old <= set(defines.findall(role.text))

@@ -96,7 +96,9 @@ def _python_as_output(block: Block, role: Role, known: Callable[[], set[str]]) -
     if re.match(r"\s*(?:print\(|await |[a-z_]\w*\.)", role.text):
         return ""
     acts = any(isinstance(node, ast.Name) for node in ast.walk(tree))
-    if not acts or is_titled_output(block.lead):
+    if is_titled_output(block.lead):
+        return "likely" if acts or _HEDGE.search(block.lead) else "stated"
+    if not acts:
         return "likely"
     return "likely" if roles.free_names(tree) - known() and not re.match(r"[a-z_]", role.text) else ""
 
@@ -131,7 +133,8 @@ _SIGN = pattern(
     re.I,
 )
 _SILENT = pattern(r"\s*(?:\w+=\S*\s*(?:#|$)|(?:export|cd|mkdir|source|sleep) |.* install )")
-_VERB = pattern(r"# *(?:(?:prints|outputs|returns) +)?", re.IGNORECASE)
+_VERB = pattern(r"# *(?:(?:prints|outputs|returns|(?:raises|throws)(?: an?)?):? +)?", re.IGNORECASE)
+_RAISED = pattern(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception)(?:: .*)?")
 _REPR = pattern(r"[A-Za-z_][\w.]*[(\[].*[)\]]|<\w.*>|\w+=\S.*|[\[{].*[\]}]")
 _STRING = pattern(r"""'[^'\n]{1,200}'|"[^"\n]{1,200}\"""")
 _WORD = pattern(r"[^\W\d_]{2,}")
@@ -244,13 +247,17 @@ def _prints(statement: ast.stmt | None) -> bool:
 
 def _answer(comment: Comment, statement: ast.stmt | None, quoted: set[str], counts: bool) -> Comment | None:
     text = "\n".join(comment.lines).strip()
+    is_top = statement is not None and statement.col_offset == 0
+    if is_top and _RAISED.fullmatch(text):
+        return replace(comment, value="_")  # at a prompt, the block goes on after it
     if statement and _prints(statement):
         value = _literal(text)
+        if value and re.search(r"(?i)# *(?:prints|outputs) +$", comment.first):
+            comment = replace(comment, stated=True)
         is_string = isinstance(value, ast.Constant) and isinstance(value.value, str)
         if is_string and "#>" not in comment.first and not re.search("repr|!r", ast.unparse(statement)):
             comment = replace(comment, lines=(text[1:-1],))
         return comment if comment.stated or counts or _is_printed(comment.lines[0].strip(), quoted) else None
-    is_top = statement is not None and statement.col_offset == 0
     if is_top and isinstance(statement, ast.Expr) and (comment.stated or counts or _literal(text)):
         return replace(comment, value="_")
     if is_top and isinstance(statement, ast.Assign) and comment.stated and "#>" not in comment.first:

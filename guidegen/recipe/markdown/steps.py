@@ -24,6 +24,8 @@ from guidegen.recipe.session import read_session
 
 _DECIDING = ("skip", "as", "output", "file", "answers")
 _WARNINGS = ("warning", "caution", "danger", "error")
+_MEANT_TO_FAIL = pattern(r"(?i)(?<!\S)#.*\b(?:raises|throws|fails|will (?:raise|fail|throw)|error!)")
+_FOR_WINDOWS = pattern(r"(?im)^ *#.*\bwindows\b|^[^#\n]*\\Scripts\\")
 _CONTROL = pattern(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -196,6 +198,10 @@ class Drafter:
             return guess(block, "it is for some readers only", "skip", sure=False)
         if role.guess:
             return guess(block, role.guess, "run" if role.familiar else "skip", sure=role.familiar)
+        if _MEANT_TO_FAIL.search(role.text):
+            return guess(block, "a comment in it says that something fails", "may-fail", sure=False)
+        if role.kind != "python" and _FOR_WINDOWS.search(role.text):
+            return guess(block, "it may have lines for another system", "skip", sure=False)
         return None
 
     def _obstacles(self, marked: Marked, role: Role) -> Iterator[tuple[str, str]]:

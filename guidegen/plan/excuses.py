@@ -18,7 +18,7 @@ _REPORT = pattern(
     r"|(?:^|: )(?:error|fatal)(?:\[\w+\])?: |\b\d+ failed(?:,| in \d)|^Found \d+ errors?\b|^curl: \(\d+\)"
     r"|^[\w./-]+: (?:cannot |invalid |unrecognized |.*(?:not found|No such file|denied|exists))"
 )
-_COMPARES = pattern(r"(?:diff|cmp) ")
+_COMPARES = pattern(r"(?:diff|cmp|grep -[a-z]*c[a-z]*) ")
 
 
 def reports_a_failure(typed: str, answer: str) -> bool:

@@ -21,7 +21,8 @@ def main(home: Path) -> bool:
     theirs, ours = [], []
     for turn in range(ROUNDS):
         theirs.append(measure([byexample, "-l", "shell", "--timeout", "60", guide], home / f"peer{turn}").cpu)
-        ours.append(measure([*GUIDEGEN, "verify", "--strict", guide], home / f"guidegen{turn}").cpu)
+        folder = home / f"guidegen{turn}"
+        ours.append(measure([*GUIDEGEN, "verify", "--strict", "--work", folder / "work", guide], folder).cpu)
     for name in ("peer0", "guidegen0"):
         if len(list((home / name).rglob("o*.txt"))) != BLOCKS:
             sys.exit(f"{name} did not run all {BLOCKS} blocks")

@@ -3,18 +3,22 @@
 import re
 import shlex
 from collections.abc import Iterable, Mapping
-
-from packaging.version import Version
+from typing import TYPE_CHECKING
 
 from guidegen.errors import BadInput
 from guidegen.plan.model import Candidate
+
+if TYPE_CHECKING:
+    from packaging.version import Version
 
 ANY = "*"
 LOCK_NAME = "constraints.txt"
 _FROM_VENV = ("pip",)
 
 
-def parse_version(text: str) -> Version | None:
+def parse_version(text: str) -> "Version | None":
+    from packaging.version import Version
+
     try:
         return Version(text)
     except ValueError:  # also for a number of more digits than Python converts

@@ -57,6 +57,7 @@ def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, st
         ("'''python\nprint(2 + 2)  # prints 5\n'''", "failed"),
         ("'''python\nprint([1])\n'''\nThis prints:\n'''python\n[2]\n'''", "failed"),
         ("'''console\n// Say it\n$ echo a\n// It answers\na\n'''", "passed"),
+        ("'''bash\ntrue\n'''\n\n<pre><code>$ echo a\nb\n</code></pre>", "partial"),
         ("It looks like this:\n'''json\n1\n'''\n'''console\n$ cat a.json\n1\n'''", "passed"),
         (
             "Create `a.py`:\n'''python\nprint(1)\n'''\nChange the file to:\n'''python\nprint(2)\n'''\n"
@@ -98,7 +99,6 @@ def test_one_run_shows_each_wrong_answer_and_a_traceback_with_the_guides_lines(l
     [
         ("'''python\nimport gone\n'''", 1, "setup"),
         ("'''bash\ntrue\n'''\n\n> '''bash\n> false\n> '''", 5, "skip"),
-        ("'''bash\ntrue\n'''\n\n<pre><code>$ echo a\nb\n</code></pre>", 5, "skip"),
         ("'''bash\necho a\n'''\n'''text\nb\n'''", 4, "output"),
         ("'''bash\ndocker run a > b\n'''\n'''bash\ncat b\n'''", 1, "skip"),
     ],

@@ -50,7 +50,7 @@ def is_titled_output(words: str) -> bool:
 
 def as_output(block: Block, role: Role, before: Role, known: Callable[[], set[str]]) -> Certainty:
     """How sure it is that a block is the output of the commands before it. `known` gives Python's names."""
-    if role.kind == "session" or not block.text.strip():
+    if role.kind == "session" or role.label == "pre" or not block.text.strip():
         return ""
     if role.label in ("output", "testoutput", "stdout") or is_titled_output(roles.title(block)):
         return "stated"

@@ -11,7 +11,14 @@ from guidegen.bash import scan
 from guidegen.bash.patterns import pattern
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.recipe.markdown import outputs, roles
-from guidegen.recipe.markdown.answers import Draft, guess, with_comments, with_output, with_prompts
+from guidegen.recipe.markdown.answers import (
+    Draft,
+    doubt_a_failure,
+    guess,
+    with_comments,
+    with_output,
+    with_prompts,
+)
 from guidegen.recipe.markdown.blocks import Block, Mark
 from guidegen.recipe.markdown.choices import Chooser, PassedOver
 from guidegen.recipe.markdown.files import Saved, files_of, not_given, speaks_of_a_file
@@ -24,7 +31,6 @@ from guidegen.recipe.session import read_session
 
 _DECIDING = ("skip", "as", "output", "file", "answers")
 _WARNINGS = ("warning", "caution", "danger", "error")
-_MEANT_TO_FAIL = pattern(r"(?i)(?<!\S)#.*\b(?:raises|throws|fails|will (?:raise|fail|throw)|error!)")
 _FOR_WINDOWS = pattern(r"(?im)^ *#.*\bwindows\b|^[^#\n]*\\Scripts\\")
 _CONTROL = pattern(r"[\x00-\x08\x0b-\x1f\x7f]")
 
@@ -186,6 +192,7 @@ class Drafter:
             with_prompts(draft)
         else:
             with_comments(draft, self._earlier.quoted)
+            doubt_a_failure(draft)
         return draft
 
     def _why_run(self, index: int) -> Guess | None:
@@ -198,8 +205,6 @@ class Drafter:
             return guess(block, "it is for some readers only", "skip", sure=False)
         if role.guess:
             return guess(block, role.guess, "run" if role.familiar else "skip", sure=role.familiar)
-        if _MEANT_TO_FAIL.search(role.text):
-            return guess(block, "a comment in it says that something fails", "may-fail", sure=False)
         if role.kind != "python" and _FOR_WINDOWS.search(role.text):
             return guess(block, "it may have lines for another system", "skip", sure=False)
         return None

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     from guidegen.bash.hidden import Pitfall
 
+_BARE_WAIT = re.compile(r"^wait$", re.MULTILINE)
+
 
 def require_syntax(plans: Sequence[Plan]) -> None:
     if faults := syntax_faults(plans):
@@ -66,6 +68,8 @@ def _in_commands(steps: Sequence[Step], plan: Plan, *, advice: bool = False) -> 
         settled = settled or settles_jobs(_bash_of(step), bare_wait=True)
         # A server's helpers are stopped with it, and a guide's jobs are watched as they run.
         pitfalls = _unseen(step, jobs_settled=settled or bool(step.serve) or plan.detects_servers)
+        if plan.detects_servers or _BARE_WAIT.search(_bash_of(step)):
+            pitfalls = [pitfall for pitfall in pitfalls if pitfall[0].type != "&"]
         if step.kind != "session" and (not plan.rehearses or step.replaced):
             pitfalls += pasted_differences(step, None if step is steps[-1] else read_later)
             pitfalls += closed_terminals(step) if advice else ()

@@ -172,7 +172,7 @@ def test_a_python_block_can_be_a_server_to_the_next(verify, port):
 
 @pytest.mark.parametrize("ending", ["", " &"])
 def test_a_mark_says_when_a_server_is_ready(verify, ending):
-    worker = fence(f"bash -c 'sleep 1; touch up; echo Now ready; sleep 600'{ending}")
+    worker = fence(f"bash -ec 'sleep 1; touch up; echo Now ready; sleep 600'{ending}")
     assert verify(mark("serve log='w ready'"), worker, fence("test -e up"))["status"] == "passed"
     assert verify(mark("serve log=never"), mark("timeout 1s"), worker)["status"] == "failed"
 

@@ -59,7 +59,7 @@ def test_the_script_cleans_up_once_however_it_ends(lab, middle):
 
 
 def test_a_closed_pipe_is_explained(lab):
-    lab.recipe("yes | head -1")
+    lab.recipe("seq 1000000 | true")
     assert "closed pipe" in lab.verify()["reason"]
 
 

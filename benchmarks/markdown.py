@@ -22,10 +22,11 @@ def main(home: Path) -> bool:
     for turn in range(ROUNDS):
         theirs.append(measure([byexample, "-l", "shell", "--timeout", "60", guide], home / f"peer{turn}").cpu)
         folder = home / f"guidegen{turn}"
-        ours.append(measure([*GUIDEGEN, "verify", "--strict", "--work", folder / "work", guide], folder).cpu)
-    for name in ("peer0", "guidegen0"):
-        if len(list((home / name).rglob("o*.txt"))) != BLOCKS:
-            sys.exit(f"{name} did not run all {BLOCKS} blocks")
+        cost = measure([*GUIDEGEN, "verify", "--strict", "--work", folder / "work", guide], folder)
+        ours.append(cost.cpu)
+        ran = len(list((home / f"peer{turn}").glob("o*.txt")))
+        if ran != BLOCKS or f"Blocks: {BLOCKS} ran" not in cost.output.read_text():
+            sys.exit(f"one of the two did not run all {BLOCKS} blocks")
     peer, own = statistics.median(theirs), statistics.median(ours)
     print(f"Median CPU seconds: byexample {peer:.2f}, guidegen {own:.2f}")
     return within(f"{BLOCKS} blocks of Markdown, times byexample", own / peer, 1.0)

@@ -19,7 +19,10 @@ _SHELL = rf"{_VENV}(?:(?:{_USER}[^$]*|[~/][\w./-]* ?|(?:ba)?sh-[\d.]+)?\$|{_USER
 _PYTHON = r"(?:>>>|In \[\d*\]:)(?: |$)"
 _PROMPT = pattern(rf"{_SHELL}|(?P<python>{_PYTHON})")
 # Output has these too, so one is a prompt only in a block that starts with it.
-_RARE_PROMPT = pattern(rf"{_VENV}(?:([%>\u276f\u03bb]) +|(➜)(?:  \S+(?: git:\(\S+\)(?: ✗)?)?)? )")
+_RARE_PROMPT = pattern(
+    rf"{_VENV}(?:([%>\u276f\u03bb]) +|(➜)(?:  \S+(?: git:\(\S+\)(?: ✗)?)?)? "
+    r"|([A-Za-z][\w.-]*)(?::[\w~./-]+(?: \w+)?)?[$%] +)"
+)
 _MORE_PYTHON = pattern(r"(?:\.\.\.| +\.\.\.+:)(?: |$)")
 _VALUE_LABEL = pattern(r"Out\[\d*\]: ?")
 _COMMENT = pattern(r"(?:#|//)(?: |$)")

@@ -45,6 +45,10 @@ def roles(plan):
     [
         (' shell hl_lines="2"', "ls", "run"),
         ("{ .sh .copy }", "ls", "run"),
+        ("console", "# echo a\na", "session"),
+        ("console", "# make a folder\nmkdir a", "run"),
+        ("console", "laptop:demo ann$ echo a\na", "session"),
+        ("bash", "grep a$ b", "run"),
         ("{code-block} bash", "ls", "run"),
         ("Bash", "$ ls", "session"),
         ("", "$ ls", "session"),

@@ -164,6 +164,8 @@ class _Roles:
             return Role("language", label, text)
         if is_session(text) and (session := _session(text, label)):
             return session
+        if label in CONSOLE and self._has_roots_prompt(text):
+            return Role("session", label, re.sub(r"(?m)^# ", "$ ", text), "its # was taken for a prompt")
         if label in PYTHON:
             return _python(text, label)
         if label in _LANGUAGES:
@@ -176,6 +178,13 @@ class _Roles:
 
     def _is_familiar(self, word: str) -> bool:
         return word in self._programs or bool(_ASSIGNMENT_OR_SCRIPT.match(word))
+
+    def _has_roots_prompt(self, text: str) -> bool:
+        """A program follows each `#`, and no other line could be the command that a comment speaks of."""
+        return text.startswith("# ") and all(
+            self._is_familiar(word) == bool(sign) and (sign or not re.search(r" --?[a-z]", rest))
+            for sign, word, rest in re.findall(r"(?m)^(# )?(\S+)(.*)", text)
+        )
 
     def _shell(self, text: str, label: str) -> Role:
         words = scan.first_words(text)

@@ -26,7 +26,7 @@ Pitfall = tuple[Node, str, str]
 # These tell something about the host or reshape their arguments. They have no work to fail at.
 _SURE = frozenset(
     {"basename", "date", "dirname", "echo", "hostname", "id", "jobs", "mktemp", "nproc", "printf", "pwd"}
-    | {"seq", "true", "uname", "whoami", ":"}
+    | {"seq", "sleep", "trap", "true", "uname", "whoami", ":"}
 )
 _FILTERS = ("awk", "cut", "head", "sed", "sort", "tail", "tr", "uniq", "wc")
 QUESTION = re.compile(r"\[|\(\(|!|(test|command -v|type|which|hash|kill -0|grep -\w*q\w*|cmp -s)\s")

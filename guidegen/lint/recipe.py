@@ -86,6 +86,7 @@ def _bash_of(step: Step) -> str:
 def _unseen(step: Step, *, jobs_settled: bool) -> "list[Pitfall]":
     """Where a failure could hide from the run too."""
     from guidegen.bash.hidden import hidden_failures
+    from guidegen.bash.parse import text
     from guidegen.bash.suspects import watched_places
 
     found = []
@@ -93,7 +94,8 @@ def _unseen(step: Step, *, jobs_settled: bool) -> "list[Pitfall]":
         watched = () if step.serve else watched_places(commands)
         hidden = hidden_failures(commands, jobs_settled=jobs_settled)
         found += [pitfall for pitfall in hidden if pitfall[0] not in watched]
-    return [] if step.may_fail else found
+    # That group is ours, around commands that are shown failing.
+    return [] if step.may_fail else [each for each in found if not text(each[0]).startswith("{ :\n")]
 
 
 def _place_of(step: Step, node: "Node") -> Place:

@@ -33,7 +33,7 @@ STEPS = [
         "inputs": ["$LAB/input"],
         "outputs": ["model"],
     },
-    "(setsid sleep 600 &)",
+    "setsid --fork sleep 600",
     {
         "run": "mkdir build; head -n 4000 model > build/a; sleep 0.05; tail -n +4001 model > build/b",
         "outputs": ["build"],

@@ -36,10 +36,11 @@ def test_runner_and_script_both_stop_at(lab, steps):
     assert not (lab.root / "reached").exists()
 
 
-def test_a_function_that_turns_off_errexit_is_noted(lab):
-    lab.recipe("relax() { set +e; }", "relax; false; true")
-    lab.verify()
-    assert lab.written().count(b"turned off `set -e`") == 1
+def test_a_function_that_turns_off_errexit_is_a_doubt(lab):
+    lab.recipe("eval 'relax() { set +e; }'", "relax; false; true")
+    result = lab.verify()
+    [doubt] = result["doubts"]
+    assert (result["status"], "turned off 'set -e'" in doubt["message"]) == ("partial", True)
 
 
 def test_the_script_of_a_rehearsal_runs_the_replaced_commands_and_says_so(lab):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from guidegen.checks.correction import Difference
@@ -15,6 +15,7 @@ _MISSING = re.compile(r"(?m)(?<!\S)(\S+): (?:command not found|not found$)|No mo
 _UNDEFINED = re.compile(r"NameError: name '(\w+)'")
 _NOT_THERE = re.compile(r"(?im)^.{0,300}(?:no such file|not exist|not found|n[o']t (?:find|open|read)).*")
 _HAS_NO_INPUT = re.compile(r"EOFError: EOF when reading|[:?\]>] *Aborted[!.]|not a (?:terminal|tty)", re.I)
+_QUOTED = re.compile(r"'[\w./-]+'(?:, '[\w./-]+')*")
 _WRONG_ANSWER = "expectation-failed"
 
 
@@ -65,20 +66,23 @@ def _own(step: Step, failure: StepFailed, ending: str) -> list[Guess]:
     reading = step.reading
     if failure.finding.kind == _WRONG_ANSWER:
         return [reading.if_differs] if reading.if_differs and failure.differences else []
-    guesses = [reading.if_missing if _lacks(reading.if_missing, ending) else None, reading.if_fails]
+    guesses = [_lacked(reading.if_missing, ending), reading.if_fails]
     if step.in_guide and _HAS_NO_INPUT.search(ending[-300:]):
-        guesses.append(Guess(step.place, "it waits for a person to type", "<!-- guidegen: skip -->"))
+        guesses.insert(0, Guess(step.place, "it waits for a person to type", "<!-- guidegen: skip -->"))
     return [guess for guess in guesses if guess]
 
 
-def _lacks(guess: Guess | None, ending: str) -> bool:
+def _lacked(guess: Guess | None, ending: str) -> Guess | None:
+    """If it quotes names: with only those that the output says are missing."""
     missing = {name or module for name, module in _MISSING.findall(ending)}
-    meant = re.findall(r"'([\w./-]+)'", guess.message) if guess else []
-    if not meant:
-        return bool(missing)
-    absent = " ".join(_NOT_THERE.findall(ending))
-    missing.update(_UNDEFINED.findall(ending), (name for name in meant if "." in name and name in absent))
-    return not missing.isdisjoint(meant)
+    quoted = _QUOTED.search(guess.message) if guess else None
+    if not guess or not quoted:
+        return guess if missing else None
+    missing.update(_UNDEFINED.findall(ending))
+    absent = re.findall(r"[\w./-]*\w", " ".join(_NOT_THERE.findall(ending)))
+    missing.update(name for name in absent if "." in name or f"cd: {name}:" in ending)
+    names = [name for name in quoted[0].split(", ") if name[1:-1] in missing]
+    return replace(guess, message=guess.message.replace(quoted[0], ", ".join(names))) if names else None
 
 
 def _earlier(steps: Sequence[Step], ending: str) -> list[Guess]:

@@ -353,6 +353,7 @@ def test_new_prose_keeps_the_fingerprint_and_new_commands_or_output_do_not(plan)
         ("pip install -e '.[test]'", "."),
         ("cat near.txt", "docs"),
         ("echo examples; ls", None),
+        ("uv add examples; python -m examples", None),
         ("mkdir examples; touch examples/x.py", None),
         ("git clone $URL a; cd a; pip install .", None),
     ],
@@ -628,12 +629,9 @@ def test_a_guide_with_no_install_proposes_the_one_in_its_prose(plan):
 @pytest.mark.parametrize(
     ("text", "question", "mark_"),
     [
-        (fence("pip install a") + fence("a | jq ."), "no block installs 'jq'", "setup COMMAND"),
-        (
-            "You need `b` too.\n\n" + fence("pip install a") + fence("import a, c\nimport b", "py"),
-            "no block installs 'b'",
-            "setup COMMAND",
-        ),
+        (fence("pip install a") + fence("a | jq ."), "'jq'", "setup COMMAND"),
+        (fence("pip install a") + fence("import a\nimport b", "py"), "provides 'b';", "setup COMMAND"),
+        (fence("uv add a"), "provides 'uv'", "setup pip install uv"),
         (fence("uv add a"), "no block makes one", "setup uv init --bare"),
         (fence("uv init; uv add a") + fence("import a", "py"), "no block activates", "setup export UV_"),
         ("If you have a GPU, run:\n\n" + fence("a"), "for some readers only", "skip"),

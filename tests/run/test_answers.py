@@ -42,8 +42,16 @@ def test_a_command_may_fail_only_as_is_shown(lab, text, status):
         ("'''bash\n: pip install a\necho 1 > old.csv\n'''\n'''bash\nsort new.csv\n'''", "failed"),
         ("'''python\nname = input('Name: ')\n'''", "partial"),
         ("On Python 3.99 and later:\n'''python\nfrom copy import anew\n'''", "partial"),
-        ("You need `gone`.\n'''bash\n: pip install a\ngone\n'''", "partial"),
-        ("You need `ls`.\n'''bash\n: pip install a\nls | gone\n'''", "failed"),
+        ("'''bash\n: pip install a\nls | gone\n'''", "partial"),
+        ("'''bash\n: pip install gone-cli\nls | gone\n'''", "failed"),
+        ("It comes with `gone`.\n'''bash\n: pip install a\nls | gone\n'''", "failed"),
+        ("'''bash\n: pip install .\nls | gone\n'''", "failed"),
+        ("'''bash\n: pip install pebble\n'''\n'''bash\ncd pebble\n'''", "partial"),
+        ("'''bash\n: pip install pebble\n'''\n'''bash\ncd build\n'''", "failed"),
+        ("'''python\nn = int('a')  # => raises an error\n'''", "partial"),
+        ("'''bash\ntrue\n'''\n'''{eval-rst}\n.. demo::\n    import a\n'''", "partial"),
+        ("'''python\nimport os\nclass A(int): os.environ['A'] += 'a'\n'''", "failed"),
+        ("'''python\nimport os\nclass A(int): os.mkdir('a')\n'''\n" * 2, "partial"),
     ],
 )
 def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, status):
@@ -69,6 +77,12 @@ def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, st
 def test_an_answer_is_told_from_a_remark_and_from_a_file(lab, text, status):
     guide(lab, text)
     assert lab.verify("guide.md")["status"] == status
+
+
+def test_a_question_names_only_what_was_missing(lab):
+    guide(lab, "'''bash\n: pip install a\nls | sort | gone\n'''")
+    [doubt] = lab.verify("guide.md")["doubts"]
+    assert doubt["message"].startswith("no block provides 'gone';")
 
 
 def test_python_keeps_its_state_as_a_readers_would(lab):

@@ -4,7 +4,7 @@ import ast
 import difflib
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,6 +24,7 @@ _CODE_SPAN = pattern(r"`([^`]+)`")
 _ASKS_FOR = pattern(r"(?i)\b(?:install(?:ed)?|require[sd]?|needs?|prerequisites?)\b")
 _TELLS_WHAT_COMES = pattern(r"(?i)\b(?:installs|will (?:also )?(?:be )?install|comes with|provides)")
 _USED = pattern(r"(?m)(?:\bimport |\bfrom |-m |^|[;&|(])[ \t]*([A-Za-z][\w-]*)")
+_IMPORTED = pattern(r"(?m)^[ \t]*(?:import|from) (\w+)")
 _NAMES_NO_PACKAGE = pattern(r"install .{0,200}?(?:(?<!\S)[\"']?\.|-[er] |\.whl)|\bsync\b")
 _ADDS_TO_A_PROJECT = pattern(r"\b(uv|poetry) add\b")
 _HAS_A_PROJECT = pattern(r"\b(?:init|new|clone)\b|--script|pyproject\.toml")
@@ -34,56 +35,79 @@ _DATA = pattern(
     r"|parquet|db|wav|mp[34]|zip|gz)\b(?![.(])"
 )
 _SHOWS_A_RESULT = pattern(r"(?m)^(?:cat|ls|head|tail|wc|grep|pip3?|rm|mv|cp|test|diff) .*")
+_BRINGS_A_FOLDER = pattern(r"\b(?:git clone|tar|unzip) ")
 _NEW_PROJECT = {"uv": "uv init --bare && uv venv && source .venv/bin/activate", "poetry": "poetry init -n"}
 
 
 def ask_for_installs(guide: Path, drafts: Sequence[Draft], lines: Sequence[str]) -> None:
-    """Give each block the question to ask if it lacks a program or a module."""
+    """Give each block the question to ask if it lacks a program, a module, a name or a file."""
     running = [draft for draft in drafts if draft.code]
     if not running:
         return
     asking = [line for line in lines if _ASKS_FOR.search(line)]
     none: Guess | None = _no_install(guide, drafts, running[0].marked.block, "\n".join(asking))
-    named = {word for line in asking if not _TELLS_WHAT_COMES.search(line) for word in _words(line)}
-    installed: set[str] = set()
+    provided = _Provided(drafts, filter(_TELLS_WHAT_COMES.search, lines))
     inactive: Guess | None = None
-    own = _ReadersOwn(drafts)
     for draft in running:
         if draft.reading.setup or INSTALLS.search(draft.code):
             none = None
-            installed |= _words(" ".join(re.findall(r"\b(?:install|add) (.*)", draft.code)))
-            named = set() if _NAMES_NO_PACKAGE.search(draft.code) else named
         inactive = None if _ACTIVATES.search(draft.code) else inactive
-        doubt = none or _not_installed(draft, named, installed) or inactive
-        lacking = own.guess(draft)
-        draft.reading = replace(draft.reading, if_missing=doubt or lacking)
+        lacking = provided.doubt(draft)
+        draft.reading = replace(draft.reading, if_missing=none or inactive or lacking)
         inactive = inactive or _out_of_reach(draft, running)
     _ask_for_a_project(drafts)
 
 
-class _ReadersOwn:
-    """A library's examples call it on names and files that the reader is to bring."""
+class _Provided:
+    """What the guide has given its reader so far. A library's examples call on much else."""
 
-    def __init__(self, drafts: Sequence[Draft]) -> None:
+    def __init__(self, drafts: Sequence[Draft], promises: Iterable[str]) -> None:
         python = (text for draft in drafts for text, is_python in draft.role.code if is_python)
         self._bound = {name for text in python for name in roles.bound_names(_tree(text))}
-        # Of a kind that the guide has written or named, another name may be rot.
-        self._kinds = {Path(draft.keys["file"]).suffix for draft in drafts if "file" in draft.keys}
-        self._has_files = False
+        files = [Path(draft.keys["file"]) for draft in drafts if "file" in draft.keys]
+        self._kinds = {file.suffix for file in files}
+        """Of a kind that the guide writes, another name may be rot."""
+        self._has_a_folder = False
+        self._installed = _words(" ".join([*promises, *(file.stem for file in files)])) - roles.TOOLS
+        self._may_have_all = False
+        self._from_pip = {"uv", "pipx", "poetry", "pdm", "tox", "nox"}
+        """Tools whose makers publish them under that name, less those that have been asked for."""
 
-    def guess(self, draft: Draft) -> Guess | None:
-        trees = [_tree(text) for text, python in draft.role.code if python]
-        free = {name for tree in trees for name in roles.free_names(tree)} - self._bound
-        names = [name for name in sorted(free - sys.stdlib_module_names)[:20] if not self._is_a_slip(name)]
-        self._has_files |= bool(re.search(r"\bgit clone\b|\b(?:tar|unzip) ", draft.code))
-        files = [] if self._has_files else _DATA.findall(_SHOWS_A_RESULT.sub("", draft.code))
-        names += [name for name in dict.fromkeys(files) if Path(name).suffix not in self._kinds][:20]
-        self._kinds |= {Path(name).suffix for name in _DATA.findall(draft.code) if _makes(draft.code, name)}
-        told = f"no block makes {', '.join(map(repr, names))}, so it may be only an example"
-        return guess(draft.marked.block, told, "skip", sure=False) if names else None
+    def doubt(self, draft: Draft) -> Guess | None:
+        """Call it for each block in turn."""
+        if draft.reading.setup or INSTALLS.search(draft.code):
+            self._installed |= _words(" ".join(re.findall(r"\b(?:install|add) (.*)", draft.code)))
+            self._may_have_all |= bool(_NAMES_NO_PACKAGE.search(draft.code))
+        names = dict.fromkeys([*self._programs(draft), *self._names(draft), *self._files(draft.code)])
+        if tool := next((name for name in names if name in self._from_pip), ""):
+            self._from_pip.remove(tool)
+            return guess(draft.marked.block, f"no block provides '{tool}'", f"setup pip install {tool}")
+        told = f"no block provides {', '.join(map(repr, names))}; if this is only an example, skip it"
+        return guess(draft.marked.block, told, "setup COMMAND", sure=False) if names else None
 
-    def _is_a_slip(self, name: str) -> bool:
-        return len(name) > 3 and bool(difflib.get_close_matches(name, self._bound, 1, 0.85))
+    def _programs(self, draft: Draft) -> list[str]:
+        """And modules. An install of a whole project should bring all but the common tools."""
+        found = (
+            n for text, python in draft.role.code for n in (_IMPORTED if python else _USED).findall(text)
+        )
+        used = (name for name in dict.fromkeys(found) if name.lower() not in self._installed)
+        return [name for name in used if name in roles.TOOLS or not self._may_have_all][:50]
+
+    def _names(self, draft: Draft) -> list[str]:
+        """A lost import, or a name much like one that is there, is a slip."""
+        free = {name for text, python in draft.role.code if python for name in roles.free_names(_tree(text))}
+        unknown = sorted(free - self._bound - sys.stdlib_module_names)[:20]
+        return [n for n in unknown if len(n) < 4 or not difflib.get_close_matches(n, self._bound, 1, 0.85)]
+
+    def _files(self, code: str) -> list[str]:
+        """And the checkout, which prose may have asked for."""
+        self._has_a_folder |= bool(_BRINGS_A_FOLDER.search(code))
+        if self._has_a_folder:
+            return []
+        data = list(dict.fromkeys(_DATA.findall(_SHOWS_A_RESULT.sub("", code))))[:20]
+        self._kinds |= {Path(name).suffix for name in data if _makes(code, name)}
+        entered = [name for name in re.findall(r"(?m)^cd ([\w-]+)", code) if name.lower() in self._installed]
+        return [*entered, *(name for name in data if Path(name).suffix not in self._kinds)]
 
 
 def _tree(text: str) -> ast.AST:
@@ -107,14 +131,6 @@ def _no_install(guide: Path, drafts: Sequence[Draft], first: Block, prose: str) 
     is_project = any((repository_of(guide) / name).is_file() for name in ("pyproject.toml", "setup.py"))
     command = named[0].strip() if named else "pip install ." if is_project else "COMMAND"
     return guess(first, "nothing was installed before it", f"setup {command}", sure=command != "COMMAND")
-
-
-def _not_installed(draft: Draft, named: set[str], installed: set[str]) -> Guess | None:
-    """Common tools, and what the prose tells the reader to have. Only a person knows their source."""
-    used = [name for name in dict.fromkeys(_USED.findall(draft.code)) if name.lower() not in installed]
-    wanted = ", ".join(f"'{name}'" for name in used if name in roles.TOOLS or name.lower() in named)
-    told = f"no block installs {wanted}"
-    return guess(draft.marked.block, told, "setup COMMAND", sure=False) if wanted else None
 
 
 def _out_of_reach(draft: Draft, running: Sequence[Draft]) -> Guess | None:

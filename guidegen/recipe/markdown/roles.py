@@ -68,6 +68,7 @@ _HTML = pattern(r"\s*</?(?:a|p|div|img|br|picture|source|table|h\d|span|sub|summ
 _INSTALLED = pattern(r"\b(?:install|add) (.*)")
 _HARMLESS_MAGIC = pattern(r"(?m)^%(?:matplotlib|config|autoreload|load_ext autoreload)\b.*")
 _SHELL_ESCAPE = pattern(r"(?m)^(?:!|%(?=pip |cd )|%%(?:bash|sh)$)")
+_CODE_IN_A_DIRECTIVE = pattern(r"(?m)>>> |code-block|^ +(?:import |from \S+ import |def |\$ )")
 _TELLS_TO_RUN = pattern(r"\b(?:run|running|execute|type|enter|commands?)\W*$", re.IGNORECASE)
 _CONDITION = pattern(
     r"\W*If you(?:'re| are| already| have an?| use)\b"
@@ -172,7 +173,7 @@ class _Roles:
             return Role("language", label, text)
         if _is_tree(text) or (not label and _HTML.match(text)):
             return Role("picture", label, text)
-        if block.info.startswith("{") and label not in _KNOWN and not re.search(r">>> |code-block", text):
+        if block.info.startswith("{") and label not in _KNOWN and not _CODE_IN_A_DIRECTIVE.search(text):
             return Role("language", label, text)  # a directive of MyST, such as `{toctree}`
         return self._shell(text, label) if label in SHELL else self._unlabelled(block, label)
 

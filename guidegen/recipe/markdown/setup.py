@@ -61,7 +61,7 @@ def start_of(guide: Path, code: str, written: set[str]) -> str | None:
 
 def _names(code: str) -> Iterator[str]:
     yield from _PATH.findall(code)
-    installed = " ".join(re.findall(r"install .*", code)).replace("-", "_")
+    installed = " ".join(re.findall(r"(?:install|uv add|poetry add) .*", code)).replace("-", "_")
     for name in set(_NAMED.findall(code)):
         if name not in installed:
             yield from (name, f"{name}.py")

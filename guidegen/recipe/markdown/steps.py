@@ -32,6 +32,10 @@ from guidegen.recipe.session import read_session
 _DECIDING = ("skip", "as", "output", "file", "answers")
 _WARNINGS = ("warning", "caution", "danger", "error")
 _FOR_WINDOWS = pattern(r"(?im)^ *#.*\bwindows\b|^[^#\n]*\\Scripts\\")
+_SAYS_IT_RAISES = pattern(
+    r"(?i)# ?(?:[=-]+> *)?(?:this |it )?(?:will )?(?:raises?|throws?|fails?|[\w.]*error)\b"
+)
+_SUBCLASS = pattern(r"(?m)^class (\w+)\(")
 _CONTROL = pattern(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -203,11 +207,22 @@ class Drafter:
             return guess(block, "it may be another way to do what was just done", "skip", sure=False)
         if roles.has_a_condition(block):
             return guess(block, "it is for some readers only", "skip", sure=False)
+        if role.is_python and _SAYS_IT_RAISES.search(role.text):
+            return guess(block, "a comment in it speaks of an error", "may-fail", sure=False)
+        if name := self._defined_again(role):
+            told = f"it is a whole program, and defines {name} again in the Python of the blocks before it"
+            return guess(block, told, "skip", sure=False)
         if role.guess:
             return guess(block, role.guess, "run" if role.familiar else "skip", sure=role.familiar)
         if role.kind != "python" and _FOR_WINDOWS.search(role.text):
             return guess(block, "it may have lines for another system", "skip", sure=False)
         return None
+
+    def _defined_again(self, role: Role) -> str:
+        """A reader would run it afresh. Some libraries refuse a second class of one name."""
+        if role.kind != "python" or not role.text.startswith(("import ", "from ")):
+            return ""
+        return next((name for name in _SUBCLASS.findall(role.text) if name in self._unset.python_names()), "")
 
     def _obstacles(self, marked: Marked, role: Role) -> Iterator[tuple[str, str]]:
         """Why commands can't run, and the mark that would settle it. `run` does not lift the first two."""

@@ -49,6 +49,10 @@ _LOCAL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/ ](\d+|\$|
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _MAY_LISTEN = re.compile(r"serve|listen|launch|start|Popen|\.run\(", re.IGNORECASE)
 _IN_USE = re.compile(r"EADDRINUSE|(?:address|port)\b.{0,30}\bin use", re.IGNORECASE)
+_RUNS_A_SCRIPT = re.compile(r"\./|(?:(?:ba)?sh|python[\d.]*|node|uvicorn|gunicorn|flask) ")
+_SERVES = re.compile(r"serve_forever|\.listen\(|http\.server|uvicorn|gunicorn|app\.run\(|flask .*\brun\b")
+_CONNECTS = re.compile(r"(?i)curl|wget|urlopen|requests\.|httpx|connect|fetch\(|client")
+_SCRIPT_BYTES = 100_000
 _ENDING_BYTES = 3000
 _EPHEMERAL = 32768
 _LAST_LOOK = 0.2
@@ -282,8 +286,24 @@ class Detector:
             if not server.foreground or "python" in (server.step.kind, step.kind):
                 continue
             program, ports = _invocation(server.step.commands)
-            if program and (program, ports) == _invocation(step.commands) and "--help" not in step.commands:
+            is_again = program and (program, ports) == _invocation(step.commands)
+            if (is_again or self._serves_on(step, server.ports)) and "--help" not in step.commands:
                 self._servers.end(server)
+
+    def _serves_on(self, step: Step, ports: set[int]) -> bool:
+        """Whether its last command, with the scripts that it names, is a server on one of these alone."""
+        text = bare(step.commands).rstrip().rpartition("\n")[2]
+        if not _RUNS_A_SCRIPT.match(text):
+            return False
+        folder = Path(self._shell.expand("$PWD"))
+        for word in text.split()[:2]:
+            with contextlib.suppress(OSError):
+                if (folder / word).is_file() and (folder / word).stat().st_size < _SCRIPT_BYTES:
+                    text += "\n" + (folder / word).read_text(errors="replace")
+        named = set(map(int, re.findall(r"\b\d{4,5}\b", text)))
+        return (
+            len(named) == 1 and named <= ports and bool(_SERVES.search(text)) and not _CONNECTS.search(text)
+        )
 
     def clash(self, step: Step, output: Output | None) -> Mismatch | None:
         """For a piece that failed: a reader may have pressed Ctrl-C on a server that is still in its way."""

@@ -333,9 +333,15 @@ def test_an_http_error_is_seen_though_the_server_logs_nothing(verify, port):
     assert "/v1 with 500" in result["doubts"][0]["message"]
 
 
+def test_a_script_that_serves_on_the_same_port_replaces_the_first(verify, port):
+    script = fence(f"mkdir a b; touch b/page.txt\necho 'cd $1; {SERVER.format(port)}' > preview")
+    blocks = script, fence("sh preview a"), fence("sh preview b"), fence(CLIENT.format(port))
+    assert verify(*blocks)["status"] == "passed"
+
+
 def test_a_second_server_on_a_port_is_a_question_whose_mark_stops_the_first(verify, port):
     first, ask = fence(server(port, code=200)), fence(f"curl -fs localhost:{port} -d a")
-    second, ask_second = fence(SERVER.format(port)), fence(f"curl -fs localhost:{port}")
+    second, ask_second = fence(SERVER.format(f"$(({port - 1} + 1))")), fence(f"curl -fs localhost:{port}")
     result = verify(first, ask, second, ask_second)
     [doubt] = result["doubts"]
     assert (result["status"], doubt["remedy"]) == ("partial", f"<!-- guidegen: serve port={port} -->")

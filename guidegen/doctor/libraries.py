@@ -2,6 +2,7 @@
 
 import glob
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -15,9 +16,12 @@ from guidegen.findings.model import Finding
 
 _SECONDS = 60
 # In a process of its own: the loader reads its variables once, and a broken driver may crash or hang.
+# A runtime has loaded the C++ library by then, so a newer one that lies beside the vendor's is not taken.
 _TRY = """
-import ctypes, json, sys
+import contextlib, ctypes, json, sys
 name, start, count = sys.argv[1:]
+with contextlib.suppress(OSError):
+    ctypes.CDLL("libstdc++.so.6")
 try:
     library = ctypes.CDLL(name)
     devices = ctypes.c_int()
@@ -31,6 +35,7 @@ else:
     print(json.dumps(found))
 """
 _NOT_FOUND = re.compile(r"(.+?): cannot open shared object file: (?:No such file|Not a directory)")
+_TOO_OLD = re.compile(r"(.+?): version `.+?' not found \(required by (.+)\)")
 
 
 @dataclass(frozen=True)
@@ -103,6 +108,11 @@ def why_not_loaded(driver: Driver, trial: Trial, environment: Mapping[str, str])
         message = f"{driver.library} is there, but needs {missing[1]}, which the loader can't find"
         copies = copies_of(glob.escape(missing[1]), driver, environment)
         advice = _add_folder(copies[0]) if copies else f"Install the package that has {missing[1]}."
+    elif old := _TOO_OLD.match(trial.error):
+        message = f"{driver.library} is there, but needs a newer library than {old[1]}"
+        beside = Path(old[2]).with_name(Path(old[1]).name)
+        is_other = beside.exists() and not beside.samefile(old[1])
+        advice = _add_folder(beside) if is_other else f"Update that, or use another build of {old[2]}."
     else:
         message, advice = f"{driver.library} is there, but can't be used: {trial.error}", driver.advice
     return Finding(kind="missing-driver", message=message, advice=advice.strip())
@@ -111,18 +121,17 @@ def why_not_loaded(driver: Driver, trial: Trial, environment: Mapping[str, str])
 def _for_absent(driver: Driver, environment: Mapping[str, str]) -> tuple[str, str]:
     name, variable = driver.library, driver.library_variable
     if variable in environment:
-        message = f"{variable} is set, and leads to no {name}"
-        return (
-            message,
-            f"Run `unset {variable}`, or set it to that file's folder, or to `file:` and its path.",
-        )
+        message, value = f"{variable} is set, and leads to no {name}", environment[variable]
+        if os.path.isfile(value):  # noqa: PTH113 (Path's raises for a name that is too long)
+            return message, f"A file needs a prefix. Run `export {variable}=file:{shlex.quote(value)}`."
+        return message, f"Run `unset {variable}`, or set it to that file's folder."
     if plain := copies_of(name, driver, environment):
         return f"{plain[0]} is not on the loader's path", _add_folder(plain[0])
     versioned = copies_of(f"{name}.*", driver, environment)
     if not versioned:
         return f"{name} can't be found", driver.advice
     message = f"there is {versioned[0]}, but the runtime opens only the name {name}"
-    path = shlex.quote(str(versioned[0]))
+    path = shlex.quote(str(versioned[0].resolve()))  # it may look for its dependencies beside itself
     if variable:
         return message, f"Run `export {variable}=file:{path}`."
     link = f"mkdir -p ~/gpu-lib && ln -s {path} ~/gpu-lib/{name}"

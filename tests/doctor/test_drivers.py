@@ -80,6 +80,8 @@ def test_a_gpu_needs_a_kernel_driver(findings, tmp_path):
         ("versioned, with no variable", "opens only the name libmadeup.so"),
         ("dependency", "needs libneeded.so"),
         ("variable", "IREE_HIP_DYLIB_PATH is set"),
+        ("variable with no prefix", "IREE_HIP_DYLIB_PATH is set"),
+        ("a link", "opens only the name libmadeup.so"),
     ],
 )
 def test_following_the_advice_makes_the_library_load(findings, tmp_path, fault, words):
@@ -92,12 +94,35 @@ def test_following_the_advice_makes_the_library_load(findings, tmp_path, fault, 
     elif fault == "variable":
         build(other / "libmadeup.so")
         environment["IREE_HIP_DYLIB_PATH"] = f"{other}/libmadeup.so;/nowhere"
+    elif fault == "variable with no prefix":
+        build(rocm / "libmadeup.so.7")
+        environment["IREE_HIP_DYLIB_PATH"] = str(rocm / "libmadeup.so.7")
+    elif fault == "a link":
+        build(rocm / "real/libneeded.so")
+        flags = "-Wl,--no-as-needed,-rpath,$ORIGIN", f"-L{rocm}/real", "-lneeded"
+        build(rocm / "real/libmadeup.so.7", SOUND, *flags)
+        (rocm / "libmadeup.so.7").symlink_to("real/libmadeup.so.7")
     else:
         build(rocm / ("libmadeup.so.7" if "versioned" in fault else "libmadeup.so"))
     [finding] = findings(environment, driver, gpus=(GPU,))
     assert (finding.kind, words in finding.message) == ("missing-driver", True), finding
     remark = "ROCR_VISIBLE_DEVICES hides 7 of 8 GPUs"
     assert findings(after(finding.advice, environment), driver, gpus=(GPU,), problems=(remark,)) == []
+
+
+@needs_cc
+def test_a_library_must_do_with_the_cpp_library_that_a_runtime_has_loaded(findings, tmp_path):
+    (tmp_path / "versions").write_text("FUTURE { global: *; };")
+    flags = f"-Wl,-soname,libstdc++.so.6,--version-script={tmp_path}/versions"
+    build(tmp_path / "lib/libstdc++.so.6", "int newer(void) { return 0; }", flags)
+    source = SOUND + "int newer(void); int use(void) { return newer(); }"
+    build(
+        tmp_path / "lib/libmadeup.so", source, "-Wl,-rpath,$ORIGIN", f"-L{tmp_path}/lib", "-l:libstdc++.so.6"
+    )
+    environment = {"IREE_HIP_DYLIB_PATH": str(tmp_path / "lib")}
+    [finding] = findings(environment, gpus=(GPU,))
+    assert "needs a newer library" in finding.message
+    assert findings(after(finding.advice, environment), gpus=(GPU,)) == []
 
 
 @needs_cc

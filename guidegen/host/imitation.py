@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 MOCK_VARIABLE = "GUIDEGEN_MOCK"
-LOADER_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH")
+LOADER_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH", MOCK_VARIABLE)
 
 _MOCK = MOCK_VARIABLE.encode()
 # To stand between a program and the kernel's driver, a library must know the driver's files.
@@ -30,6 +30,8 @@ def imitation_in(environment: Mapping[str, str], root: Path = Path("/")) -> str:
         for library in folder.glob("*.so*"):
             if is_a_mock(library):
                 return f"the {library.name} on LD_LIBRARY_PATH is a mock of a GPU"
+    if environment.get(MOCK_VARIABLE):  # however a mock is loaded, it has devices only with this
+        return f"{MOCK_VARIABLE} is set, as it is for a mock of a GPU"
     return ""
 
 

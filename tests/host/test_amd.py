@@ -148,6 +148,12 @@ def test_no_gpu_is_named_under_a_library_that_knows_the_drivers_files(machine, p
     assert (host.gpus, host.problems) == ((), ("libemulator.so is preloaded, and may imitate a GPU",))
 
 
+def test_no_gpu_is_named_where_a_mock_has_devices_however_it_is_loaded(machine):
+    machine.add_amd()
+    host = machine.probe(GUIDEGEN_MOCK="/mock", IREE_HIP_DYLIB_PATH="/mock")
+    assert (host.gpus, host.problems) == ((), ("GUIDEGEN_MOCK is set, as it is for a mock of a GPU",))
+
+
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_no_gpu_is_named_that_only_a_preloaded_library_shows(machine, tmp_path_factory):
     machine.add_amd()

@@ -23,7 +23,7 @@ INSTALL = f"""\
   - id: linger
     stage: run
     run: |
-      setsid --fork sh -c 'trap "" TERM; echo $$ > "$PID_FILE"; exec sleep 600'
+      setsid --fork sh -ec 'trap "" TERM; echo $$ > "$PID_FILE"; exec sleep 600'
       until test -s "$PID_FILE"; do sleep 0.02; done
       sleep "${{PAUSE:-0}}"
 """

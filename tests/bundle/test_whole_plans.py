@@ -34,7 +34,8 @@ STEPS = [
     {"stage": "compile", "run": "echo again >> edited"},
     {
         "stage": "run",
-        "run": 'test -d made/empty; grep -qx "$PWD" place; echo $WORD $(cat made/by beside edited *.txt)',
+        "run": 'test -d made/empty; grep -qx "$PWD" place\n'
+        "cat made/by beside edited *.txt | xargs echo $WORD",
         "expect": {"contains": "shell here there there again said"},
     },
 ]

@@ -75,6 +75,7 @@ def recipes(session: nox.Session) -> None:
 @nox.session
 def gpu(session: nox.Session) -> None:
     """Check this host, run the most telling plans on its GPUs, and write one file to send back."""
+    session.log("Installing guidegen's own packages, and then checking this host")
     # The checks come sooner without the site's builder, which is most of the install.
     listed = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
     session.install("--no-compile", *(name for name in listed if not name.startswith("mkdocs")), log=False)

@@ -84,7 +84,7 @@ def gpu_command(
         environment = settings.shell_environment()
         chosen = runnable(plans, host, max_download, environment, mock=mock)
         known = Evidence.read(project.evidence, datetime.now(UTC))
-        entries = in_order(chosen, {plan.name: plan for plan in plans}, known, host)
+        entries = in_order(chosen, {plan.name: plan for plan in plans}, known, host, minutes * 60)
         findings = _findings(project, host, plans, entries, settings, called, mock=mock)
         file = ResultsFile.open(output, host, findings)
         if findings:
@@ -105,12 +105,9 @@ def gpu_command(
 
 
 def _about(host: Host, *, mock: bool) -> str:
+    found = host.summary if host.gpus else "none that can be used"
     rows = {
-        "GPU": "a mock, which computes nothing"
-        if mock
-        else host.summary
-        if host.gpus
-        else "none that can be used",
+        "GPU": "a mock, which computes nothing" if mock else found,
         "python3": host.python or "missing",
         "disk": f"{format_size(host.disk)} free",
     }
@@ -186,6 +183,6 @@ def collect_command(file: Path, evidence: Path | None) -> None:
     if results.stopped:
         click.echo(f"It was stopped in {results.stopped}.")
     if results.logs:
-        click.echo(f"The end of each failed run's log is under 'logs' in {file}.")
+        click.echo(f"The end of each failed or stopped run's log is under 'logs' in {file}.")
     click.echo(f"Added {added} of its {len(results.records)} records to {folder}.")
     sys.exit(int(bad))

@@ -47,7 +47,9 @@ def _is_free(plan: Plan, max_download: int, environment: Mapping[str, str]) -> b
     return all(shutil.which(name, path=environment.get("PATH")) for name in plan.needs.commands)
 
 
-def in_order(plans: Sequence[Plan], real: Mapping[str, Plan], known: Evidence, host: Host) -> list[Entry]:
+def in_order(
+    plans: Sequence[Plan], real: Mapping[str, Plan], known: Evidence, host: Host, budget: float
+) -> list[Entry]:
     """`real` has the real plans by name. The first of `plans` says which packages are installed first."""
     costs = {plan.name: _costs(plan, real[plan.name], known) for plan in plans}
     settled = {plan.name for plan in plans if _has_passed(plan, known, host)}
@@ -64,7 +66,8 @@ def in_order(plans: Sequence[Plan], real: Mapping[str, Plan], known: Evidence, h
         plan = entry.plan
         alike = sum(_flow(earlier.plan) == _flow(plan) for earlier in entries)
         installed = [earlier.plan.pins for earlier in entries] or [plans[0].pins]
-        return plan.name in settled, not plan.stand_in, plan.pins not in installed, alike, entry.seconds
+        tells_less = plan.name in settled, entry.seconds > budget, not plan.stand_in
+        return *tells_less, plan.pins not in installed, alike, entry.seconds
 
     waiting = list(plans)
     while waiting:

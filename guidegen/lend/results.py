@@ -1,6 +1,7 @@
 """The one file that a lender sends back, and its way into the evidence."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Final, Literal
@@ -13,9 +14,9 @@ from guidegen.evidence.scrub import Scrubber
 from guidegen.evidence.store import first_error, save, write_atomically
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
-from guidegen.plan.model import digest
+from guidegen.plan.model import Plan, digest
 from guidegen.recipe.fields import Format
-from guidegen.run.record import Outcome, scrubber_for
+from guidegen.run.record import Outcome, PartOutcome, scrubber_for
 
 _KIND: Final = "gpu-results"
 _LOG_BYTES = 100_000
@@ -31,7 +32,7 @@ class Results(Stored):
     """The step that the last call was stopped in, and after how long. It may have hung."""
     records: tuple[Annotated[Record | Rehearsal, Field(discriminator="kind")], ...] = ()
     logs: dict[str, str] = Field(default_factory=dict)
-    """By the id of a failed run, the end of its log: the host will be gone before anyone asks for it."""
+    """By a failed run's id, or where a run was stopped, the end of its log. The host will soon be gone."""
 
 
 def read_results(path: Path) -> Results:
@@ -62,14 +63,17 @@ class ResultsFile:
         file = cls(path, read_results(path) if path.exists() else Results(kind=_KIND, format=1, host=host))
         scrub = Scrubber()
         scrubbed = tuple(Finding(kind=finding.kind, message=scrub(finding.message)) for finding in findings)
-        file.update(host=host, findings=scrubbed, stopped="")
+        file.update(host=host, findings=scrubbed)
         return file
 
     def add(self, outcome: Outcome) -> None:
         logs = dict(self.results.logs)
         if outcome.record.findings:
-            logs[outcome.record.id] = scrubber_for(outcome.result.plan, outcome.parts)(_end_of(outcome))
+            logs[outcome.record.id] = _end_of_log(outcome.result.plan, outcome.parts)
         self.update(records=(*self.results.records, outcome.record), logs=logs)
+
+    def add_stop(self, where: str, plan: Plan, part: PartOutcome) -> None:
+        self.update(stopped=where, logs=self.results.logs | {where: _end_of_log(plan, [part])})
 
     def update(self, **changes: Any) -> None:
         self.results = self.results.model_copy(update=changes)
@@ -77,14 +81,14 @@ class ResultsFile:
         write_atomically(self.path, json.dumps(data | {"sha256": digest(data)}, indent=1).encode() + b"\n")
 
 
-def _end_of(outcome: Outcome) -> str:
-    log = outcome.parts[-1].log
+def _end_of_log(plan: Plan, parts: Sequence[PartOutcome]) -> str:
+    log = parts[-1].log
     if not log.exists():
         return ""
     with log.open("rb") as stream:
         if stream.seek(max(0, log.stat().st_size - _LOG_BYTES)):
             stream.readline()  # half of a secret or a path would not be known for one
-        return stream.read().decode(errors="replace")
+        return scrubber_for(plan, parts)(stream.read().decode(errors="replace"))
 
 
 def add_to_evidence(record: Record, evidence: Path) -> bool:

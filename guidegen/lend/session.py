@@ -14,8 +14,8 @@ from guidegen.lend.results import ResultsFile
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
 from guidegen.run.plan import run_plan
-from guidegen.run.record import Outcome
-from guidegen.run.settings import Cancelled, Settings
+from guidegen.run.record import Interrupted, Outcome
+from guidegen.run.settings import Settings
 
 
 class Clock:
@@ -59,12 +59,13 @@ class Session:
         self._settings = replace(settings, progress=self._progress)
         self._clock = Clock(seconds, settings.cancel)
         self._file = file
-        self._at = ("", 0.0)
+        self._at = ("", "", 0.0)
 
     def run(
         self, entries: Sequence[Entry], shared: Mapping[str, Path], done: Callable[[Outcome], None]
     ) -> None:
         """`shared` gives each recipe's folder of shared data."""
+        self._file.update(stopped="")
         for entry in entries:
             if self._settings.cancel.is_set() or self._clock.left <= 0:
                 return
@@ -72,11 +73,11 @@ class Session:
                 continue
             try:
                 outcome = run_plan(entry.plan, self._host, self._settings, shared[entry.plan.recipe])
-            except Cancelled:
-                step, since = self._at
-                self._file.update(
-                    stopped=step and f"{step}, after {format_duration(time.monotonic() - since)}"
-                )
+            except Interrupted as stop:
+                name, step, since = self._at
+                if name == entry.plan.name:
+                    where = f"{name}: step '{step}', after {format_duration(time.monotonic() - since)}"
+                    self._file.add_stop(where, entry.plan, stop.part)
                 return
             finally:
                 self._clock.stop()
@@ -97,7 +98,7 @@ class Session:
 
     def _progress(self, plan: Plan, step: Step, result: StepResult | None) -> None:
         if result is None:
-            self._at = f"{plan.name}: step '{step.id}'", time.monotonic()
+            self._at = plan.name, step.id, time.monotonic()
             if step.stage == "install":
                 self._clock.stop()
             else:

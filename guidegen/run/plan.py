@@ -25,7 +25,7 @@ from guidegen.run.context import Context
 from guidegen.run.environment import doubt_about
 from guidegen.run.needs import Lacking
 from guidegen.run.questions import miss_of
-from guidegen.run.record import Outcome, PartOutcome, make_record, skipped
+from guidegen.run.record import Interrupted, Outcome, PartOutcome, make_record, skipped
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.step import run_step
 from guidegen.run.stopping import is_named, open_shell
@@ -78,7 +78,7 @@ def run_plan(
         if not parts[-1].complete or any(is_named(step, settings.until) for step in part.steps):
             break
     if settings.cancel.is_set():  # whatever signal reached us may have reached a step, and failed it
-        raise Cancelled
+        raise Interrupted(parts[-1])
     findings = _package_findings(plan, parts, shared) if shared else []
     if mocked := next((part.mock for part in parts if part.mock), ""):
         host = host.model_copy(update={"mock": mocked})
@@ -104,7 +104,12 @@ def run_part(
     settings = replace(settings, work=settings.work.resolve())
     with ExitStack() as held:
         context = Context(plan, part, host, settings, held)
-        outcome = _run_in_a_shell(context, carried, rules)
+        try:
+            outcome = _run_in_a_shell(context, carried, rules)
+        except Cancelled:
+            source, variables = context.environment.wheel_source, context.environment.variables
+            secrets = frozenset(context.log.secrets)
+            raise Interrupted(PartOutcome((), (), context.run, {}, source, variables, secrets)) from None
         disturbed = context.results.were_disturbed
     if disturbed:  # a step wrote into a result that another run was using; neither run can be trusted
         return run_part(plan, part, host, replace(settings, share=False), carried, rules)

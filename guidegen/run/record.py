@@ -27,6 +27,7 @@ from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
 from guidegen.run.mock import notes_on_the_mock
 from guidegen.run.questions import Miss
+from guidegen.run.settings import Cancelled
 from guidegen.workspace.cache import CachedResult
 from guidegen.workspace.pip import index_addresses
 from guidegen.workspace.runs import RunFolder
@@ -67,6 +68,13 @@ class PartOutcome:
     @property
     def complete(self) -> bool:
         return all(step.held for step in self.steps)
+
+
+class Interrupted(Cancelled):
+    """It has the part that was running, for its log."""
+
+    def __init__(self, part: PartOutcome) -> None:
+        self.part = part
 
 
 @dataclass(frozen=True)

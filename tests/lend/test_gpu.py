@@ -1,6 +1,8 @@
 """`guidegen gpu`, and `collect`. A run is on the shipped mock of HIP, or on a GPU that is only named."""
 
 import json
+import os
+import re
 import shutil
 import signal
 import subprocess
@@ -20,7 +22,9 @@ ALLOCATE = """python3 -c '
 import ctypes as c
 hip, at = c.CDLL("libamdhip64.so"), c.c_void_p()
 assert hip.hipInit(0) == hip.hipMalloc(c.byref(at), c.c_size_t(1 << 20)) == 0'"""
-WAIT = 'touch "$LAB/waiting"; test -e "$LAB/go" || sleep 600'
+WAIT = 'echo "said $((6 * 7)) in $PWD"; touch "$LAB/waiting"; test -e "$LAB/go" || sleep 600'
+
+ROOT = Path(__file__).parents[2]
 
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 
@@ -35,7 +39,8 @@ def lab(lab):
 @pytest.fixture
 def lend(monkeypatch):
     def lend(architecture="gfx942", **changes):
-        gpus = (Gpu(vendor="amd", product="Made up", architecture=architecture, memory=10**9, index="96"),)
+        vendor = "amd" if architecture.startswith("gfx") else "nvidia"
+        gpus = (Gpu(vendor=vendor, product="Made up", architecture=architecture, memory=10**9, index="96"),)
         monkeypatch.setattr(
             "guidegen.cli.lend.probe", lambda work: probe(work).model_copy(update={"gpus": gpus, **changes})
         )
@@ -51,21 +56,39 @@ def ran():
     return [(record["recipe"], record["kind"], record["status"]) for record in sent()["records"]]
 
 
+@pytest.fixture
+def bootstrap(lab):
+    """The real script and session. This Python stands for the two that they would install."""
+    for name in ("bootstrap", "noxfile.py", "pyproject.toml"):
+        shutil.copy(ROOT / name, name)
+    lab.write(".nox/bootstrap/bin/python", f'#!/bin/sh\nexec {sys.executable} "$@"\n').chmod(0o755)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    command = ["./bootstrap", "-s", "gpu", "--no-venv", "--no-install", "--", "--mock"]
+    return lambda: subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+    )
+
+
 @needs_cc
-def test_from_the_checks_to_the_evidence_on_the_mock_with_a_stop_between(lab):
+def test_from_bootstrap_to_the_evidence_on_the_mock_with_a_stop_between(lab, bootstrap):
     lab.recipe(BUILD, ALLOCATE, name="a", options=TARGET)
     lab.recipe(BUILD | {"run": "echo other > model"}, WAIT, name="b", options=TARGET)
-    with lab.start("gpu", "--mock", stdout=subprocess.PIPE, text=True) as process:
+    with bootstrap() as process:
         lab.wait_for(lambda: Path("waiting").exists() or process.poll() is not None)
-        process.send_signal(signal.SIGINT)
+        os.killpg(process.pid, signal.SIGINT)
         assert "gpu-results.json" in process.communicate()[0]
-    assert (process.returncode, lab.running()) == (128 + signal.SIGINT, [])
+    assert (process.returncode != 0, lab.running()) == (True, [])
     assert ran() == [("a", "rehearsal", "passed")]
-    assert sent()["stopped"].startswith("b target=card: step 's2'")
+    stopped = sent()["stopped"]
+    assert stopped.startswith("b target=card: step 's2'")
+    log = sent()["logs"][stopped]
+    assert ("said 42" in log, str(lab.work) in log) == (True, False)
+    assert (lab.cli("gpu", "--mock", "--check").exit_code, sent()["stopped"]) == (0, stopped)
 
     lab.write("go", "")
-    again = lab.cli("gpu", "--mock")
-    assert (again.exit_code, "reused  s1" in again.stdout) == (0, True), again.output
+    with bootstrap() as process:
+        said = process.communicate()[0]
+    assert (process.returncode, "reused  s1" in said, sent()["stopped"]) == (0, True, ""), said
     assert [recipe for recipe, _, _ in ran()] == ["a", "b"]
     assert not Path("evidence").exists()
 
@@ -97,6 +120,29 @@ def test_the_cheapest_goes_first_and_what_needs_a_token_is_rehearsed_or_left_out
     assert ran() == [("b", "run", "passed"), ("a", "run", "passed"), ("c", "rehearsal", "passed")]
     lab.cli("collect", "gpu-results.json")
     assert [result["status"] for result in lab.results("status", "a", "b")] == ["passed", "passed"]
+
+
+def test_a_plan_that_took_longer_than_the_whole_time_goes_last(lab, lend):
+    stand_in = {"values": {"small": {"stands_for": "large"}, "large": {}}}
+    build = BUILD | {"run": "echo {{ model }} > model"}
+    lab.recipe(build, "true", options=TARGET | {"model": stand_in}, selections=[{"of": {}}])
+    lab.cli("verify")
+    [path] = Path("evidence").glob("*small*.json")
+    record = json.loads(path.read_bytes())
+    record["steps"][0]["seconds"] = 700
+    path.write_text(json.dumps(record))
+    lend()
+    for minutes, order in {20: ["small", "large"], 10: ["large", "small"]}.items():
+        assert re.findall(r"model=(\w+)", lab.cli("gpu", "--check", f"--minutes={minutes}").stdout) == order
+
+
+def test_an_nvidia_gpu_runs_its_own_plans_in_both_parts(lab, lend):
+    cuda = {"target": {"values": {"cuda": {"needs": {"run": {"gpu": "sm_80"}}}}}}
+    use = {"stage": "run", "carry": ["model"], "run": 'grep built model; test "$CUDA_VISIBLE_DEVICES"'}
+    lab.recipe(BUILD, use, name="for-nvidia", options=cuda)
+    lab.recipe("true", name="for-amd", options=TARGET)
+    lend("sm_90")
+    assert (lab.cli("gpu").exit_code, ran()) == (0, [("for-nvidia", "run", "passed")])
 
 
 def test_the_time_runs_out_in_a_step_and_never_in_an_install(lab, lend):
@@ -171,7 +217,7 @@ def test_a_changed_cut_off_or_foreign_file_is_refused_and_kept(lab, lend):
     ],
 )
 def test_bootstrap_says_what_its_python_lacks(lab, before, advice):
-    shutil.copy(Path(__file__).parents[2] / "bootstrap", "bootstrap")
+    shutil.copy(ROOT / "bootstrap", "bootstrap")
     lab.write("bin/python3", f"#!/bin/sh\nexec {sys.executable} -c 'import sys; {before}\n'\"$2\"\n").chmod(
         0o755
     )

@@ -129,7 +129,8 @@ def _marks(plan: Plan, misses: Sequence[Miss]) -> Iterator[Guess]:
     guesses = [doubt for step in plan.steps for doubt in step.doubts]
     for miss in misses:
         if miss.suspects and (miss.suspects[0] != miss.step.reading.if_differs or _is_settled(miss)):
-            guesses.append(miss.suspects[0])
+            # To confirm a file's name changes nothing that runs, so all of those take one round.
+            guesses += [miss.suspects[0], *(g for g in miss.suspects[1:] if "guidegen: file " in g.insert)]
     for guess in guesses:
         if isinstance(guess, Guess) and guess.insert and not (guess in needed and _skips(guess)):
             yield guess

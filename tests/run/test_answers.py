@@ -205,6 +205,14 @@ def test_update_hides_no_failure_and_loses_no_text(lab, text):
     assert (lab.root / "guide.md").read_bytes() == before
 
 
+def test_update_confirms_each_guessed_file_in_one_round(lab):
+    scripts = "".join(f"'''sh\n#!/bin/sh\ntrue\n'''\n'''sh\nsh {name}.sh\n'''\n" for name in "abc")
+    path = guide(lab, f"{scripts}'''sh\necho >> $LAB/runs; false\n'''\n")
+    assert lab.verify("guide.md", "--update")["status"] == "failed"
+    assert path.read_text().count("guidegen: file") == 3
+    assert (lab.root / "runs").read_text() == "\n\n"
+
+
 def test_update_writes_no_secret_no_path_of_the_run_and_no_command(lab, monkeypatch):
     monkeypatch.setenv("KEY", "hunter2hunter2")
     typed = """$ printf '%s\\n' "key $KEY" "in $PWD/a" '$ false' $'\\x60\\x60\\x60' end"""

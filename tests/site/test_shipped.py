@@ -104,10 +104,9 @@ def test_each_llama_server_says_in_the_open_what_it_lacks(shipped, recipe):
 
 
 def test_the_8b_script_asks_for_its_token_before_it_installs(shipped, tmp_path):
-    link = shipped.sections("llama")["llama release=3.9.0 model=llama-3.1-8b target=gfx942"].select_one(
-        ".gg-button"
-    )
-    script = shipped.site / "recipes/llama" / link["href"]
+    script = shipped.site / "downloads/llama_3.9.0_llama-3.1-8b_gfx942.sh"
+    for program in ("mktemp", "cat", "rm"):
+        (tmp_path / program).symlink_to(shutil.which(program))
     bare = {"PATH": str(tmp_path)}  # with no Python to find, a regression installs nothing either
     ran = subprocess.run(
         [shutil.which("bash"), script], cwd=tmp_path, env=bare, capture_output=True, text=True

@@ -260,8 +260,13 @@ class Detector:
     def _require_no_failed_orphan(self, step: Step) -> None:
         """Such as the `job` of `(job &)`, which is no child of the shell."""
         servers = {pid for server in self._servers.ever_detected for pid in server.job.pids}
-        for pid in self._shell.orphans.keys() - servers - self._orphans_before:
+        ended = self._shell.orphans.keys() - servers - self._orphans_before
+        for pid in ended:
             self._require_ended_well(step, self._shell.orphans.pop(pid))
+        was_seen = ended or self._jobs or any(s.step.id == step.id for s in self._servers.ever_detected)
+        if not (was_seen or step.may_fail) and re.search(r"&\s*\)", bare(step.commands)):
+            message = "its job ended before the ( ... ) around it, which took its exit status along"
+            self._context.doubt(step, Doubt(step.place, message, "put the & after the closing bracket"))
 
     def _require_ended_well(self, step: Step, status: int | None) -> None:
         is_killed = self._killer and status == 128 + signal.SIGKILL

@@ -303,9 +303,15 @@ def test_a_server_counts_only_once_something_else_has_used_it(verify, port):
     assert verify(doubt["remedy"] + "\n", fence(hangs))["status"] == "passed"
 
 
-@pytest.mark.parametrize("job", ["broken &\ntrue &\nsleep 0.2", "(false &)\nsleep 0.5"])
+@pytest.mark.parametrize(
+    "job", ["false &\ntrue &\nsleep 0.2", "({ until [ -e go ]; do :; done; false; } &)\ntouch go"]
+)
 def test_a_job_that_fails_fails_the_guide(verify, job):
     assert verify(fence(job))["status"] == "failed"
+
+
+def test_a_job_that_its_subshell_outlives_is_no_pass(verify):
+    assert verify(fence("(false &)\nsleep 0.5"))["exit"] == 1
 
 
 def test_an_http_error_of_its_own_server_is_a_doubt_unless_the_guide_shows_it(verify, port):

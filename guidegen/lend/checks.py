@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from guidegen.doctor.drivers import driver_findings
-from guidegen.doctor.libraries import copies_of, try_library, why_not_loaded
+from guidegen.doctor.libraries import Trial, copies_of, try_library, why_not_loaded
 from guidegen.doctor.stack import DoctorFile, Driver
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host, minor_version
@@ -28,29 +28,28 @@ def gpu_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) 
     yield from found
     if host.gpus:
         return
-    explained = bool(found)
-    for driver in facts.drivers.values():
-        if not driver.library:
-            continue
-        trial = try_library(driver, Path(sys.executable), environment)
-        if not trial.path and not _is_installed(driver, environment):
-            continue
+    installed = _installed(facts, environment)
+    for driver, trial in installed:
         if not found:
             loads = f"{trial.path} loads" if trial.path else f"{driver.library} is installed"
             message = f"{loads}, but the kernel shows no GPU for it"
             yield Finding(kind="gpu-unavailable", message=message, advice=driver.unseen or driver.advice)
-            explained = True
         if not trial.path:
             yield why_not_loaded(driver, trial, environment)
-    if not explained:
+    if not found and not installed:
         advice = "Run this on the machine that has the GPU; a container or a job must have been given it."
         yield Finding(kind="gpu-unavailable", message="this host shows no GPU", advice=advice)
 
 
-def _is_installed(driver: Driver, environment: Mapping[str, str]) -> bool:
-    return driver.library_variable in environment or bool(
-        copies_of(f"{driver.library}*", driver, environment)
-    )
+def _installed(facts: DoctorFile, environment: Mapping[str, str]) -> list[tuple[Driver, Trial]]:
+    """Beside a library that loads, another vendor's that does not has only come along with some package."""
+    drivers = [driver for driver in facts.drivers.values() if driver.library]
+    trials = [(driver, try_library(driver, Path(sys.executable), environment)) for driver in drivers]
+    return [(driver, trial) for driver, trial in trials if trial.path] or [
+        (driver, trial)
+        for driver, trial in trials
+        if driver.library_variable in environment or copies_of(f"{driver.library}*", driver, environment)
+    ]
 
 
 def python_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) -> Iterator[Finding]:

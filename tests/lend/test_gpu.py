@@ -192,6 +192,17 @@ def test_with_no_gpu_that_a_plan_is_for_the_mock_is_not_offered(lab, lend, chang
     assert ([finding["kind"] for finding in sent()["findings"]], ran()) == ([kind], [])
 
 
+def test_another_vendors_stray_library_is_told_only_where_none_loads(lab, lend):
+    lab.recipe("true", options=TARGET)
+    lab.write("lib/libstray.so.5", "")
+    lend(gpus=())
+    stray = {"pci_vendor": "1", "advice": "A", "library": "libstray.so", "library_folders": "lib"}
+    for other, told in {"libabsent.so": True, "libc.so.6": False}.items():
+        drivers = {"amd": stray, "nvidia": {"pci_vendor": "2", "advice": "B", "library": other}}
+        lab.write("recipes/shared/doctor.yaml", f"{FACTS}drivers: {json.dumps(drivers)}\n")
+        assert ("libstray.so.5" in lab.cli("gpu").stdout) is told
+
+
 def test_a_changed_cut_off_or_foreign_file_is_refused_and_kept(lab, lend):
     lab.recipe("true", options=TARGET)
     lend()

@@ -50,8 +50,7 @@ selections:
   - of: {release: llama-early, model: llama-3.1-8b-gguf, target: instinct}
     # Without the flag, this release's client only links to files in its own cache.
     vars: {hf: huggingface-cli download --local-dir-use-symlinks False, left_out: 14.1GB}
-    # It pads four prompts to the longest, of up to 8,160 tokens, so their logits take 8.4 GB.
-    needs: {run: {gpu_memory: 48GB}}
+    needs: *gpu-for-8b
   # Stand-ins. The home page starts with the first.
   - of: {release: [llama, llama-smoke], model: smollm2-135m, target: cpu}
   - of: {release: llama-extras, model: smollm2-135m, target: [instinct, radeon]}

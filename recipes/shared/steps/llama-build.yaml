@@ -46,8 +46,9 @@ steps:
     when: {release: llama-early}
     title: Export to MLIR
     text: |
-      sharktank traces two programs for each batch size, one that reads a prompt and one that adds a token,
-      and writes the server's settings to `config.json`.
+      sharktank traces two programs, one that reads a prompt and one that adds a token, and writes the server's
+      settings to `config.json`. Keep the batch at 1: past 2,048 tokens, this release's program for a batch of 4
+      launches more blocks than HIP allows, and the requests hang.
 
       This release has no code for Llama 3.1's RoPE scaling, so what it serves is not quite Llama 3.1. The
       answers drift apart as the prompt grows, from a few hundred tokens on. Use a later release if you can.
@@ -57,7 +58,7 @@ steps:
     run: |
       python export_early.py \
         --gguf-file={{ weights }} \
-        --bs=1,4 \
+        --bs=1 \
         --output-mlir=model.mlir \
         --output-config=config.json
     outputs: [model.mlir, config.json]

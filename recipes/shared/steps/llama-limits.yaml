@@ -37,7 +37,7 @@ steps:
     text: |
       The server has `/generate` and `/health`, and no OpenAI API. It always takes the likeliest token.
 
-      It reads four prompts at once, and has room for 8,160 tokens, for all prompts and answers together. This
+      It reads one prompt at a time, and has room for 8,160 tokens, for all prompts and answers together. This
       release refuses nothing, so keep within that yourself.
 
   - id: strain

@@ -342,4 +342,5 @@ def _invocation(commands: str) -> tuple[list[str], list[str]]:
     """Of the last command: its words before any flag or number, and what may be its ports."""
     last = bare(commands).rstrip().rpartition("\n")[2]
     program = re.split(r" +(?:--|\d|[|>])", re.sub(r"^(?:\w+=\S* +)*", "", last))[0].split()[:4]
+    program = [word for word in program if not re.fullmatch(r"[\w.]+:[A-Za-z_]\w*", word)]  # `main:app`
     return program, re.findall(r"\b\d{4,5}\b|\$\{?\w*PORT\w*", last)

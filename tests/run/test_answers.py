@@ -36,8 +36,12 @@ def test_a_command_may_fail_only_as_is_shown(lab, text, status):
     [
         ("'''bash\n: pip install a\n'''\n'''python\nprint(len(rows))\n'''", "partial"),
         ("'''bash\n: pip install a\n'''\n'''python\nrow = 1\nprint(rows)\n'''", "failed"),
-        ("'''bash\n: pip install a\n'''\n'''python\nprint(json.dumps(1))\n'''", "failed"),
+        ("'''bash\n: pip install a\n'''\n'''python\nimport os\nprint(json.dumps(1))\n'''", "failed"),
+        ("'''python\nprint(json.dumps(1))\n'''\nThen `pip install a`.", "partial"),
+        ("'''python\nprint(total)\n'''", "failed"),
         ("'''bash\n: pip install a\nsort sales.csv\n'''", "partial"),
+        ("'''bash\n: pip install a\ncat sales.csv | sort\n'''", "partial"),
+        ("'''bash\n: pip install a\ncat sales.csv\n'''", "failed"),
         ("'''bash\n: pip install a\nsort --no-such-flag sales.csv\n'''", "failed"),
         ("'''bash\n: pip install a\necho 1 > old.csv\n'''\n'''bash\nsort new.csv\n'''", "failed"),
         ("'''python\nname = input('Name: ')\n'''", "partial"),

@@ -141,6 +141,12 @@ def test_a_guide_may_kill_its_server_by_the_pid_of_tee_and_start_it_again(verify
     assert verify(*[start, fence(CLIENT.format(port)), fence("kill -9 $server")] * 2)["status"] == "passed"
 
 
+def test_a_server_that_is_given_another_application_replaces_the_first(verify, port):
+    host = fence(f"echo '{SERVER.format(port)}' > host; touch page.txt")
+    blocks = host, fence("sh host main:app"), fence("sh host other:app"), fence(CLIENT.format(port))
+    assert verify(*blocks)["status"] == "passed"
+
+
 def test_a_foreground_server_that_is_started_again_replaces_the_first(verify, port):
     again = fence(f"mkdir b; touch b/page.txt\n{SERVER.format(port)} --directory b")
     assert verify(fence(SERVER.format(port)), again, fence(CLIENT.format(port)))["status"] == "passed"

@@ -34,7 +34,7 @@ _DATA = pattern(
     r"(?<![\w/:.$@-])[\w./-]{0,200}\w\.(?:[ct]sv|jsonl?|ya?ml|toml|ini|xml|html|txt|log|md|pdf|png|jpe?g|xlsx?"
     r"|parquet|db|wav|mp[34]|zip|gz)\b(?![.(])"
 )
-_SHOWS_A_RESULT = pattern(r"(?m)^(?:cat|ls|head|tail|wc|grep|pip3?|rm|mv|cp|test|diff) .*")
+_SHOWS_A_RESULT = pattern(r"(?m)^(?:cat(?!.*\|)|ls|head|tail|wc|grep|pip3?|rm|mv|cp|test|diff) .*")
 _BRINGS_A_FOLDER = pattern(r"\b(?:git clone|tar|unzip) ")
 _NEW_PROJECT = {"uv": "uv init --bare && uv venv && source .venv/bin/activate", "poetry": "poetry init -n"}
 
@@ -54,6 +54,8 @@ def ask_for_installs(guide: Path, drafts: Sequence[Draft], lines: Sequence[str])
         inactive = None if _ACTIVATES.search(draft.code) else inactive
         lacking = provided.doubt(draft)
         draft.reading = replace(draft.reading, if_missing=none or inactive or lacking)
+        if none and none.insert and not draft.reading.if_fails:  # a library's pitch comes before its install
+            draft.reading = replace(draft.reading, if_fails=_not_provided(draft, provided.unknown(draft)))
         inactive = inactive or _out_of_reach(draft, running)
     _ask_for_a_project(drafts)
 
@@ -78,12 +80,11 @@ class _Provided:
         if draft.reading.setup or INSTALLS.search(draft.code):
             self._installed |= _words(" ".join(re.findall(r"\b(?:install|add) (.*)", draft.code)))
             self._may_have_all |= bool(_NAMES_NO_PACKAGE.search(draft.code))
-        names = dict.fromkeys([*self._programs(draft), *self._names(draft), *self._files(draft.code)])
+        names = dict.fromkeys([*self._programs(draft), *self.unknown(draft), *self._files(draft.code)])
         if tool := next((name for name in names if name in self._from_pip), ""):
             self._from_pip.remove(tool)
             return guess(draft.marked.block, f"no block provides '{tool}'", f"setup pip install {tool}")
-        told = f"no block provides {', '.join(map(repr, names))}; if this is only an example, skip it"
-        return guess(draft.marked.block, told, "setup COMMAND", sure=False) if names else None
+        return _not_provided(draft, list(names))
 
     def _programs(self, draft: Draft) -> list[str]:
         """And modules. An install of a whole project should bring all but the common tools."""
@@ -93,10 +94,11 @@ class _Provided:
         used = (name for name in dict.fromkeys(found) if name.lower() not in self._installed)
         return [name for name in used if name in roles.TOOLS or not self._may_have_all][:50]
 
-    def _names(self, draft: Draft) -> list[str]:
-        """A lost import, or a name much like one that is there, is a slip."""
+    def unknown(self, draft: Draft) -> list[str]:
+        """Python's names. One much like another is a slip, and so is an import that is lost among others."""
         free = {name for text, python in draft.role.code if python for name in roles.free_names(_tree(text))}
-        unknown = sorted(free - self._bound - sys.stdlib_module_names)[:20]
+        lost = sys.stdlib_module_names if _IMPORTED.search(draft.code) else frozenset()
+        unknown = sorted(free - self._bound - lost)[:20]
         return [n for n in unknown if len(n) < 4 or not difflib.get_close_matches(n, self._bound, 1, 0.85)]
 
     def _files(self, code: str) -> list[str]:
@@ -108,6 +110,11 @@ class _Provided:
         self._kinds |= {Path(name).suffix for name in data if _makes(code, name)}
         entered = [name for name in re.findall(r"(?m)^cd ([\w-]+)", code) if name.lower() in self._installed]
         return [*entered, *(name for name in data if Path(name).suffix not in self._kinds)]
+
+
+def _not_provided(draft: Draft, names: Sequence[str]) -> Guess | None:
+    told = f"no block provides {', '.join(map(repr, names))}; if this is only an example, skip it"
+    return guess(draft.marked.block, told, "setup COMMAND", sure=False) if names else None
 
 
 def _tree(text: str) -> ast.AST:

@@ -15,7 +15,7 @@ _NO_ERROR = pattern(r"(?i)\b(?:0|no|without) (?:error|fail)\w*|(?:error|fail)\w*
 _REPORT = pattern(
     r"(?m)^(?:\W*Exception Group )?Traceback \(|^[\w.]*(?:Error|Exception)(?::|$)"
     r"|^\W*(?:FAILED|FAIL|ERROR|Error|FATAL)\b"
-    r"|(?:^|: )(?:error|fatal)(?:\[\w+\])?: |\b\d+ failed(?:,| in \d)|^Found \d+ errors?\b|^curl: \(\d+\)"
+    r"|(?:^|: )(?:error|fatal)(?:\[\w+\])?: |\b\d+ failed(?:,|$| in \d)|^Found \d+ errors?\b|^curl: \(\d+\)"
     r"|^[\w./-]+: (?:cannot |invalid |unrecognized |.*(?:not found|No such file|denied|exists))"
 )
 _COMPARES = pattern(r"(?:diff|cmp|grep -[a-z]*c[a-z]*) ")

@@ -146,9 +146,10 @@ def disk(view: PlanView) -> Figure | None:
 
 
 def gpu_memory(view: PlanView) -> Figure | None:
-    """A plan that asks for no amount is of a model of any size, so its rehearsal's peak says nothing."""
+    """A full-size plan that asks for no amount is for a model of any size, so its peak says nothing."""
     rehearsal = view.status.rehearsal
-    if not (rehearsal and rehearsal.ended_on_mock and rehearsal.gpu_memory and view.needs.gpu_memory):
+    sized = view.needs.gpu_memory or view.plan.stand_in
+    if not (sized and rehearsal and rehearsal.ended_on_mock and rehearsal.gpu_memory):
         return None
     left_out = view.plan.gpu_memory_left_out
     basis = "estimate, scaled from a mock" if left_out else "measured on a mock"

@@ -92,6 +92,22 @@ def test_a_mock_gives_the_gpus_memory_and_no_pass_speed_or_figure_of_a_step(lab,
     assert "can't show an answer" in home
 
 
+def test_a_stand_in_has_its_peak_though_it_asks_for_no_amount(lab):
+    lab.write("recipes/shared/fake/mock.yaml", json.dumps(MOCK))
+    lab.recipe(
+        'echo 5000000000 >"$GUIDEGEN_MOCK/peak"',
+        selections=[{"of": {}}],
+        options={
+            "model": {"values": {"any": {}, "small": {"stands_for": "any"}}},
+            "target": {"values": {"card": {"mock": "fake", "needs": {"run": {"gpu": "gfx000"}}}}},
+        },
+    )
+    ran = lab.cli("verify", "--rehearse")
+    assert ran.exit_code == 0, ran.output
+    plan = page(lab)
+    assert plan.count("Peak on the GPU 5 GB") == 1 and plan.rindex("small · card") < plan.index("Peak on")
+
+
 def test_the_home_page_stops_saying_that_no_gpu_has_run_once_one_has(project):
     assert "No AMD GPU" not in page(project, "index.md")
     (project.root / "evidence/on-a-gpu.json").unlink()

@@ -37,6 +37,7 @@ _PRINTS_AN_ID = pattern(
 )
 # Of a line of `ls -l`: what depends on the reader's name, umask, clock and file system.
 _LISTED = pattern(r"(?m)^total \S+$|^([-dl][-rwxs]{3})\S{6,7} +\d+ +\S+ +\S+ +(\S+) +\w+ +\w+ +[\d:]{4,5} ")
+_PANEL = pattern(r"(?m)^ *╭([^\n┬]*)╮ *\n((?: *│.*│ *\n)+) *╰─+╯")
 _VARIED = "\ue000"
 
 
@@ -224,11 +225,18 @@ def _comparable(shown: str, printed: str, typed: str) -> tuple[str, str]:
         shown = re.sub(r"(?m)^(?:\w+\.)*(\w+)(?::.*)?\s*\Z", r"\1...", shown)
     if re.search(r"<(?:span style|font color)=", shown) and not _COLOUR.search(printed):
         shown = _COLOUR.sub("", shown).replace("&lt;", "<").replace("&gt;", ">").replace("&apos;", "'")
+    if "╭" in shown and "╭" not in (flowed := _PANEL.sub(_words_of, shown)):
+        shown, printed = flowed, _PANEL.sub(_words_of, printed)
     if "+ Exception Group Traceback" in shown:
         return _GROUP_FRAME.sub("", shown), _GROUP_FRAME.sub("", printed)
     if re.match(r"ls .*(?<!\S)-\w*l", typed):
         return _LISTED.sub(_mode_and_size, shown), _LISTED.sub(_mode_and_size, printed)
     return shown, printed
+
+
+def _words_of(panel: re.Match[str]) -> str:
+    """Rich draws a panel as wide as the terminal, and wraps its words to fit."""
+    return " ".join(re.sub("[─│]", " ", f"{panel[1]} {panel[2]}").split())
 
 
 def _mode_and_size(listed: re.Match[str]) -> str:

@@ -38,6 +38,7 @@ def test_a_command_may_fail_only_as_is_shown(lab, text, status):
         ("'''bash\n: pip install a\n'''\n'''python\nrow = 1\nprint(rows)\n'''", "failed"),
         ("'''bash\n: pip install a\n'''\n'''python\nimport os\nprint(json.dumps(1))\n'''", "failed"),
         ("'''python\nprint(json.dumps(1))\n'''\nThen `pip install a`.", "partial"),
+        ("'''python\ndef f(self): pass\n'''\n'''python\nself.a\n'''\n`pip install a`", "partial"),
         ("'''python\nprint(total)\n'''", "failed"),
         ("'''bash\n: pip install a\nsort sales.csv\n'''", "partial"),
         ("'''bash\n: pip install a\ncat sales.csv | sort\n'''", "partial"),
@@ -80,6 +81,15 @@ def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, st
 )
 def test_an_answer_is_told_from_a_remark_and_from_a_file(lab, text, status):
     guide(lab, text)
+    assert lab.verify("guide.md")["status"] == status
+
+
+@pytest.mark.parametrize(("word", "status"), [("name", "passed"), ("age", "failed")])
+def test_a_panel_may_have_any_width(lab, word, status):
+    wide = f"╭─ Error ──────────╮\n│ Missing the {word} │\n╰──────────────────╯"
+    narrow = "╭─ Error ─────╮\n│ Missing the │\n│ name        │\n╰─────────────╯"
+    lab.write("tool", f"echo '{wide}'; exit 2")
+    guide(lab, f"'''console\n$ sh $LAB/tool\n{narrow}\n'''")
     assert lab.verify("guide.md")["status"] == status
 
 

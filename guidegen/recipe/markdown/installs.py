@@ -65,7 +65,7 @@ class _Provided:
 
     def __init__(self, drafts: Sequence[Draft], promises: Iterable[str]) -> None:
         python = (text for draft in drafts for text, is_python in draft.role.code if is_python)
-        self._bound = {name for text in python for name in roles.bound_names(_tree(text))}
+        self._bound = {name for text in python for node in _tree(text).body for name in _gives(node)}
         files = [Path(draft.keys["file"]) for draft in drafts if "file" in draft.keys]
         self._kinds = {file.suffix for file in files}
         """Of a kind that the guide writes, another name may be rot."""
@@ -117,7 +117,13 @@ def _not_provided(draft: Draft, names: Sequence[str]) -> Guess | None:
     return guess(draft.marked.block, told, "setup COMMAND", sure=False) if names else None
 
 
-def _tree(text: str) -> ast.AST:
+def _gives(statement: ast.stmt) -> set[str]:
+    """The names that later blocks get from it."""
+    is_scope = isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+    return {getattr(statement, "name", "")} if is_scope else roles.bound_names(statement)
+
+
+def _tree(text: str) -> ast.Module:
     return parse_python(text) or ast.Module([], [])
 
 

@@ -30,11 +30,7 @@ def verdict(shown, printed, typed=""):
         ("Built in 12 ms", "Built in 1.2 s"),
         ("real 0m0.012s", "real 0m1.500s"),
         ("elapsed: 0.5", "elapsed: 0.25"),
-        ("2023-04-05 10:11:12,345 INFO up", f"{NOW:%Y-%m-%d %H:%M:%S},001 INFO up"),
-        ("Tue Mar  5 09:00:01 CET 2024", f"{NOW:%a %b %d %H:%M:%S} UTC {NOW:%Y}"),
-        ("[05/Mar/2024 09:00:01] GET", f"[{NOW:%d/%b/%Y %H:%M:%S}] GET"),
         ("Started server process [4242]", "Started server process [17]"),
-        ("10:11:12,345 [4242] up", f"{NOW:%H:%M:%S},001 [17] up"),
         ("best of 5: 1.21 usec per loop", "best of 5: 912 nsec per loop"),
         ("<Thread(a, started 140735234523456)>", "<Thread(a, started 139912345678912)>"),
         ("12 it/s, 3.1 MB/s", "9 it/s, 800 kB/s"),
@@ -54,6 +50,19 @@ def verdict(shown, printed, typed=""):
 )
 def test_what_a_reader_would_take_for_the_same_is_right(shown, printed):
     assert verdict(shown, printed) == "right"
+
+
+@pytest.mark.parametrize(
+    ("shown", "form"),
+    [
+        ("2023-04-05 10:11:12,345 INFO up", "%Y-%m-%d %H:%M:%S,001 INFO up"),
+        ("Tue Mar  5 09:00:01 CET 2024", "%a %b %d %H:%M:%S UTC %Y"),
+        ("[05/Mar/2024 09:00:01] GET", "[%d/%b/%Y %H:%M:%S] GET"),
+        ("10:11:12,345 [4242] up", "%H:%M:%S,001 [17] up"),
+    ],
+)
+def test_the_time_of_the_run_is_right_for_any_shown_time(shown, form):
+    assert verdict(shown, NOW.strftime(form)) == "right"
 
 
 @pytest.mark.parametrize(

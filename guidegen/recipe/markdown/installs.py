@@ -123,7 +123,7 @@ def _gives(statement: ast.stmt) -> set[str]:
     return {getattr(statement, "name", "")} if is_scope else roles.bound_names(statement)
 
 
-def _tree(text: str) -> ast.Module:
+def _tree(text: str) -> ast.Module | ast.Interactive:
     return parse_python(text) or ast.Module([], [])
 
 

@@ -23,7 +23,7 @@ from guidegen.run.record import Outcome, scrubber_for
 
 _ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
-_HIDDEN = re.compile(r"(?:\w+-)?<(?:path|address|host|user|id)>|\*\*\*")
+_HIDDEN = re.compile(r"(?:\w+-)?<(?:path|address|host|user|id)>|\*\*\*|(?<![\w./-])[\w./-]+\.mdx?:\d+")
 _WOULD_BE_READ = re.compile(r'\s*(?:```|~~~|"""|:::|-+8<|\{[!%*]|\{\{#)|.*\ufffd')
 _CRASH = re.compile(r"^Traceback \(|^[\w.]*(?:Error|Exception): |command not found")
 
@@ -167,7 +167,7 @@ def _shows_a_new_failure(difference: Difference) -> bool:
 
 
 def _safe(scrub: Scrubber, line: str) -> str:
-    """With a gap for a secret, for what is this machine's, and for what would be read as no output."""
+    """With a gap for a secret, this machine's names, a guide's own line, and what would be read as code."""
     line = _HIDDEN.sub(GAP, scrub(line))
     return GAP if _WOULD_BE_READ.match(line) or is_session(line) else line
 

@@ -227,6 +227,13 @@ def test_update_confirms_each_guessed_file_in_one_round(lab):
     assert (lab.root / "runs").read_text() == "\n\n"
 
 
+def test_update_writes_no_line_number_that_the_next_edit_would_move(lab):
+    code = "here = __import__('sys')._getframe(); print('at', f'{here.f_code.co_filename}:{here.f_lineno}')"
+    path = guide(lab, f"'''pycon\n>>> {code}\nat a.py:1\n'''")
+    assert lab.verify("guide.md", "--update")["status"] == "passed"
+    assert "\nat ...\n" in path.read_text()
+
+
 def test_update_writes_no_secret_no_path_of_the_run_and_no_command(lab, monkeypatch):
     monkeypatch.setenv("KEY", "hunter2hunter2")
     typed = """$ printf '%s\\n' "key $KEY" "in $PWD/a" '$ false' $'\\x60\\x60\\x60' end"""

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import Evidence, PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.findings.explain import explain as explain_log
 from guidegen.findings.model import Finding
 from guidegen.findings.rules import rules_for

@@ -22,7 +22,7 @@ from guidegen.plan.model import Part, Plan, Step, digest
 from guidegen.run.plan import rules_in, run_part
 from guidegen.run.record import PartOutcome, scrub_finding, scrubber_for
 from guidegen.run.settings import Cancelled, Settings
-from guidegen.shell.credentials import is_credential
+from guidegen.shell.secrets import is_credential
 
 
 def _brief(source: str) -> str:

@@ -3,28 +3,30 @@
 import os
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from pathlib import Path
+from typing import NamedTuple
 
 from guidegen.checklist import items
 from guidegen.checklist.changes import Yardstick, changes_since, label
-from guidegen.checklist.items import EDIT_POLICY, dropped, folded, over_budget
-from guidegen.checklist.machines import machines_for
-from guidegen.checklist.model import Checklist, Item, Notice, Package, unfolded
-from guidegen.checklist.policy import Policy, load_policy
+from guidegen.checklist.items import EDIT_POLICY, Commands, dropped, folded, needs_of, needs_text, over_budget
+from guidegen.checklist.model import Checklist, Item, Machine, Notice, Package, unfolded
+from guidegen.checklist.policy import LEVELS, Policy, load_policy
 from guidegen.checklist.release import OPTION, Release, earlier_releases, require_known
 from guidegen.checklist.requirements import runs_of, statuses_in
 from guidegen.checklist.signoffs import SignOffs, fingerprint_of, load_signoffs, signoffs_path
 from guidegen.evidence.record import Record
-from guidegen.evidence.status import Evidence, PlanStatus, Result, subject_of
+from guidegen.evidence.result import Result, subject_of
+from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.evidence.store import Entry, Subject
 from guidegen.evidence.wording import doubts_to_come
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan
 from guidegen.project import Project
+from guidegen.recipe.checks import Needs
 
 _ORDER = (
     *("failed", "record", "policy", "dropped", "budget", "not-run", "status"),
@@ -190,3 +192,50 @@ def _packages(release: Release, statuses: Sequence[PlanStatus]) -> Iterator[Pack
             installed=tuple(sorted({run.versions[name] for run in runs if name in run.versions})),
             source="candidate's folder" if name in release.offered else "local folder" if local else "index",
         )
+
+
+class _Run(NamedTuple):
+    item: Item
+    plan: Plan
+    needs: Needs
+
+
+def machines_for(
+    blockers: Iterable[Item], release: Release, policy: Policy, commands: Commands
+) -> tuple[Machine, ...]:
+    """The one that is easiest to get comes first."""
+    plans = {plan.name: plan for plan in release.plans}
+    runs = defaultdict(list)
+    for item in blockers:
+        if item.section not in (*LEVELS, "status"):
+            continue
+        plan = plans[item.title]
+        to_run = plan.rehearsal if item.kind == "rehearsed" else plan
+        if to_run:
+            needs = needs_of(to_run, item.kind)
+            runs[needs.gpu_count, needs.gpu or "gpu"].append(_Run(item, plan, needs))
+    return tuple(_machine(count, gpu, runs[count, gpu], policy, commands) for count, gpu in sorted(runs))
+
+
+def _machine(count: int, gpu: str, runs: Sequence[_Run], policy: Policy, commands: Commands) -> Machine:
+    if not count:
+        name, title = "any", "Any machine"
+    else:
+        name, title = gpu if count == 1 else f"{count}x{gpu}", f"A machine with {count} x {gpu}"
+    # Stand-ins are quick, and would show most faults before hours are spent.
+    items = tuple(run.item for run in sorted(runs, key=lambda run: not run.plan.stand_in))
+    notes = (
+        requirement.note
+        for requirement in policy.require
+        if requirement.note
+        and any(run.item.kind == requirement.level and requirement.covers(run.plan) for run in runs)
+    )
+    alone = len(items) == 1 and items[0].kind != "audited"  # an audit may leave a stale run behind
+    return Machine(
+        name=name,
+        title=title,
+        needs=needs_text(reduce(Needs.__or__, (run.needs for run in runs))),
+        command=items[0].command if alone else commands.clear(name),
+        items=items,
+        notes=tuple(dict.fromkeys(notes)),
+    )

@@ -9,7 +9,8 @@ from guidegen.checklist.policy import Policy
 from guidegen.checklist.release import OPTION
 from guidegen.evidence.compare import Pair, Runs, Trend, identity, pairs, trends
 from guidegen.evidence.outcome import FAILING
-from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import PlanStatus
 from guidegen.evidence.wording import status_word
 from guidegen.plan.diff import step_diffs
 from guidegen.plan.model import Plan

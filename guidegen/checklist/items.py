@@ -25,7 +25,8 @@ from guidegen.checklist.signoffs import SignOff, Waiver
 from guidegen.errors import near_miss
 from guidegen.evidence.compare import is_offered
 from guidegen.evidence.outcome import FAILING
-from guidegen.evidence.status import Evidence, PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.plan.catalog import Request
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.checks import Needs

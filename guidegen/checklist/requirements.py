@@ -14,7 +14,8 @@ from guidegen.evidence.audits import AuditResult
 from guidegen.evidence.history import newest_first
 from guidegen.evidence.outcome import objection_to
 from guidegen.evidence.record import Record
-from guidegen.evidence.status import Evidence, PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.evidence.store import Entry
 from guidegen.evidence.wording import status_word
 from guidegen.plan.model import Candidate, Plan

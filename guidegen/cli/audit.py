@@ -13,7 +13,7 @@ from guidegen.evidence.audits import FOLDER, Audit, AuditResult, audit_of
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.store import read_all
 from guidegen.host.probe import probe
-from guidegen.lint.syntax import syntax_faults
+from guidegen.lint.recipe import syntax_faults
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.model import Plan, Step
 from guidegen.project import Project

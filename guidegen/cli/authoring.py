@@ -12,8 +12,7 @@ import click
 from guidegen.checks.failure import unknown_kinds
 from guidegen.cli import options
 from guidegen.errors import BadInput, Fault
-from guidegen.lint.recipe import review
-from guidegen.lint.syntax import syntax_faults
+from guidegen.lint.recipe import review, syntax_faults, unoffered, withdrawn
 from guidegen.plan.catalog import Catalog, Narrowing, load_catalog
 from guidegen.plan.script import script
 from guidegen.project import YAML_SUFFIXES, Project, is_guide, recipes_in, refuse_other_formats
@@ -94,7 +93,6 @@ def check_command(recipes: tuple[str, ...], narrowing: Narrowing, strict: bool) 
 
 def _not_offered(project: Project, catalog: Catalog, named: tuple[str, ...]) -> Iterator[Fault]:
     from guidegen.evidence.store import read_entries
-    from guidegen.lint.offers import unoffered, withdrawn
 
     if any(loaded.options for loaded in catalog.recipes.values()):
         with suppress(BadInput):  # another recipe's faults are not these ones'

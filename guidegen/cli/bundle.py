@@ -9,13 +9,13 @@ from pathlib import Path
 import click
 
 from guidegen.bundle.archive import FarHost, open_bundle
+from guidegen.bundle.pack import first_part
 from guidegen.bundle.result import current_plan, read_result, resume, write_result
-from guidegen.bundle.split import first_part
 from guidegen.cli import options
 from guidegen.cli.progress import cancel_on_signals, display
 from guidegen.errors import BadInput
 from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import Result, result_of
+from guidegen.evidence.result import Result, result_of
 from guidegen.evidence.store import keep
 from guidegen.evidence.wording import describe
 from guidegen.host.probe import probe

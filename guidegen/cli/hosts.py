@@ -64,8 +64,8 @@ def doctor_command(
 
     Exits 1 if there is a finding.
     """
-    from guidegen.doctor.drivers import driver_findings
     from guidegen.doctor.environment import find_interpreter, read_environment, read_freeze
+    from guidegen.doctor.gpus import driver_findings
     from guidegen.doctor.packages import bug_report, examine
     from guidegen.doctor.stack import stack_for
 

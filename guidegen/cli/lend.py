@@ -12,16 +12,16 @@ import click
 from guidegen.cli import options
 from guidegen.cli.progress import Display, cancel_on_signals, display
 from guidegen.doctor.stack import stack_for
-from guidegen.evidence.status import Evidence, result_of
+from guidegen.evidence.result import result_of
+from guidegen.evidence.status import Evidence
 from guidegen.evidence.wording import describe as describe_result
 from guidegen.evidence.wording import status_word
 from guidegen.findings.model import Finding, describe
 from guidegen.host.model import Host
 from guidegen.host.probe import probe
 from guidegen.lend import checks
-from guidegen.lend.order import Entry, in_order, runnable
 from guidegen.lend.results import ResultsFile, add_to_evidence, read_results
-from guidegen.lend.session import Session, is_done
+from guidegen.lend.session import Entry, Session, in_order, is_done, runnable
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.model import Plan
 from guidegen.project import Project

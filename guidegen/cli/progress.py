@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from guidegen.cli import summary
 from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import Result
+from guidegen.evidence.result import Result
 from guidegen.evidence.wording import doubt_lines, status_word
 from guidegen.findings.model import Finding
 from guidegen.plan.model import Plan, Step

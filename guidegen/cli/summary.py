@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from guidegen.evidence.effort import Effort, effort_of
-from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import PlanStatus
 from guidegen.evidence.wording import age_note, doubt_lines, status_word
 
 _WIDTH = 100

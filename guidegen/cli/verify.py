@@ -1,12 +1,13 @@
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from guidegen.cli import options, summary
 from guidegen.cli.progress import cancel_on_signals, display
-from guidegen.evidence.status import Result
+from guidegen.evidence.result import Result
 from guidegen.evidence.store import write_atomically
 from guidegen.plan.catalog import Narrowing, Request
 from guidegen.plan.packages import parse_pins
@@ -83,16 +84,7 @@ def command(
     """Run plans and record the evidence."""
     if not slurm and (partition or account or slurm_settings):
         raise click.UsageError("--partition, --account and --slurm-settings need --slurm")
-    if update and (slurm or rehearse or shell):
-        raise click.UsageError("--update does not go with --slurm, --rehearse or --shell")
-    if keep_going and (slurm or shell):
-        raise click.UsageError("--keep-going does not go with --slurm or --shell")
-    if slurm and jobs > 1:
-        raise click.UsageError(
-            "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
-        )
-    if (slurm and (until or shell)) or (shell and jobs > 1):
-        raise click.UsageError("--until and --shell don't go with --slurm, nor --shell with --jobs")
+    _refuse_clashes(click.get_current_context().params)
     project = Project.find(evidence=evidence)
     limit = f"{max_download}B"
     request = Request(
@@ -148,6 +140,20 @@ def command(
             {"results": [s.as_json() | {"log": log} for s, log in zip(statuses, logs, strict=True)]}
         )
     sys.exit(exit_status(results, strict))
+
+
+def _refuse_clashes(given: Mapping[str, Any]) -> None:
+    slurm, shell, side_by_side = given["slurm"], given["shell"], given["jobs"] > 1
+    if given["update"] and (slurm or given["rehearse"] or shell):
+        raise click.UsageError("--update does not go with --slurm, --rehearse or --shell")
+    if given["keep_going"] and (slurm or shell):
+        raise click.UsageError("--keep-going does not go with --slurm or --shell")
+    if slurm and side_by_side:
+        raise click.UsageError(
+            "with --slurm, Slurm decides how many plans run side by side; leave out --jobs"
+        )
+    if (slurm and (given["until"] or shell)) or (shell and side_by_side):
+        raise click.UsageError("--until and --shell don't go with --slurm, nor --shell with --jobs")
 
 
 def exit_status(results: Sequence[Result], strict: bool) -> int:

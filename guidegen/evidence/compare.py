@@ -9,7 +9,8 @@ from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from guidegen.evidence.outcome import gpu_memory_of, host_of
 from guidegen.evidence.record import GPU_MEMORY, Record, StepResult
-from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import PlanStatus
 from guidegen.host.model import Host
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration, format_size

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from guidegen.evidence.record import Record
+from guidegen.evidence.result import Result
 from guidegen.evidence.staleness import step_digests
-from guidegen.evidence.status import Result
 from guidegen.plan.model import Plan, digest
 
 

@@ -9,8 +9,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple, TypeVar
 
 from guidegen.errors import Fault
-from guidegen.evidence.doubts import has_failed
-from guidegen.evidence.outcome import FAILING, host_of, judge, ran_first
+from guidegen.evidence.outcome import FAILING, has_failed, host_of, judge, ran_first
 from guidegen.evidence.record import Record, RunStatus, StepResult
 from guidegen.evidence.store import Entry
 from guidegen.plan.model import Plan

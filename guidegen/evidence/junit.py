@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
-from guidegen.evidence.status import Result
+from guidegen.evidence.result import Result
 from guidegen.evidence.wording import doubt_lines, status_word
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

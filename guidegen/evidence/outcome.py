@@ -1,15 +1,29 @@
-"""What one run says of its plan, taken alone."""
+"""What one run says of its plan, taken alone.
+
+Its doubts are those of the run, and those of the plan as it is read today. So a mark that only confirms a
+guess settles its doubt with no new run.
+"""
 
 from collections.abc import Sequence
 from itertools import takewhile
+from pathlib import Path
 from typing import Any, Literal
 
-from guidegen.evidence.doubts import doubts_of, has_failed
-from guidegen.evidence.record import GPU_MEMORY, Record, RunStatus, StepResult, Unmet, needs_words
+from guidegen.errors import Doubt
+from guidegen.evidence.record import (
+    GPU_MEMORY,
+    Record,
+    RunStatus,
+    StepResult,
+    StoredDoubt,
+    Unmet,
+    needs_words,
+)
 from guidegen.findings.model import UNKNOWN, Finding
 from guidegen.host.model import Host, lacking
 from guidegen.plan.model import Candidate, Plan, Step
 from guidegen.plan.packages import ANY, parse_version
+from guidegen.project import is_guide, recipe_name, repository_of
 from guidegen.recipe.checks import Needs
 from guidegen.recipe.fields import format_size
 
@@ -229,3 +243,46 @@ def reach_of(plan: Plan, steps: Sequence[StepResult], status: str) -> Reach:
         return "compiled"
     first = list(takewhile(lambda pair: pair[0].stage == "install", pairs))  # not a second host's install
     return "installed" if first and all(held for _, held in first) else "none"
+
+
+def stored(doubt: Doubt, step: Step | None = None) -> StoredDoubt:
+    """`step` is the one at which it was raised."""
+    place, below = doubt.place, None
+    if step and step.place.file == place.file and step.place.line <= place.line:
+        below = place.line - step.place.line
+    where = f"{_in_project(place.file)}:{place.line}"
+    return StoredDoubt(place=where, message=doubt.message, remedy=doubt.remedy, below=below)
+
+
+def _in_project(file: str) -> str:
+    path = Path(file)
+    if not path.exists():  # a bundle has only the names of its recipe's files
+        return path.name
+    if is_guide(path):
+        return recipe_name(path)
+    path = path.resolve()
+    above = (folder.parent for folder in path.parents if folder.name == "recipes")
+    return str(path.relative_to(next(above, None) or repository_of(path)))
+
+
+def doubts_of(plan: Plan, steps: Sequence[StepResult]) -> tuple[StoredDoubt, ...]:
+    found = [stored(doubt) for doubt in plan.doubts]
+    for step, ran in zip(plan.steps, steps, strict=False):
+        found += map(stored, step.doubts)
+        for doubt in ran.doubts:
+            found.append(_where_it_is_now(doubt, step))
+        if ran.question:
+            found.append(_where_it_is_now(ran.question, step))
+    return tuple(dict.fromkeys(found))
+
+
+def _where_it_is_now(doubt: StoredDoubt, step: Step) -> StoredDoubt:
+    if doubt.below is None:
+        return doubt
+    place = f"{_in_project(step.place.file)}:{step.place.line + doubt.below}"
+    return StoredDoubt(place=place, message=doubt.message, remedy=doubt.remedy)
+
+
+def has_failed(ran: StepResult) -> bool:
+    """Whether a step failed, with no question beside it."""
+    return ran.status == "failed" and not ran.question

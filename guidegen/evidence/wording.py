@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from guidegen.evidence.record import StoredDoubt
-from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import PlanStatus
 
 
 def status_word(result: Result) -> str:

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from guidegen.doctor.drivers import driver_findings
-from guidegen.doctor.libraries import Trial, copies_of, try_library, why_not_loaded
+from guidegen.doctor.gpus import Trial, copies_of, driver_findings, try_library, why_not_loaded
 from guidegen.doctor.stack import DoctorFile, Driver
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host, minor_version

@@ -3,14 +3,17 @@
 import difflib
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guidegen.bash.names import is_plain, names_in
+from guidegen.bash.syntax import complaints
 from guidegen.errors import BadInput, Doubt, Fault, Place
-from guidegen.lint.syntax import syntax_faults
+from guidegen.evidence.result import subject_of
+from guidegen.evidence.store import Entry
+from guidegen.plan.catalog import Catalog
 from guidegen.plan.model import Part, Plan, Step, expanded_keys
 from guidegen.plan.packages import ANY, LOCK_NAME, locked_versions
 from guidegen.recipe.load import LoadedRecipe
@@ -21,6 +24,24 @@ if TYPE_CHECKING:
     from guidegen.bash.hidden import Pitfall
 
 _BARE_WAIT = re.compile(r"^wait$", re.MULTILINE)
+
+
+def written_steps(plan: Plan) -> list[Step]:
+    """The steps that have an author's commands, a rehearsal's included."""
+    replaced = (step.rehearse for step in plan.steps if step.rehearse and step.rehearse.replaced)
+    return [step for step in (*plan.steps, *replaced) if step.kind in ("run", "serve")]
+
+
+def syntax_faults(plans: Iterable[Plan]) -> list[Fault]:
+    """A guide has none: a block that bash can't parse is a question or, if it is marked to run, fails."""
+    steps = [step for plan in plans for step in written_steps(plan) if not step.in_guide]
+    unparsed = complaints(step.source for step in steps)
+    faults = (
+        Fault(f"bash can't parse the step '{step.label}': {unparsed[step.source]}", step.place)
+        for step in steps
+        if step.source in unparsed
+    )
+    return list(dict.fromkeys(faults))
 
 
 def require_syntax(plans: Sequence[Plan]) -> None:
@@ -166,3 +187,36 @@ def _inputs(step: Step, root: Path) -> Iterator[Fault]:
         if name.startswith("/") and "$" not in name and not Path(name).resolve().is_relative_to(root):
             message = f"the input {name} is outside the project, so a reader may not have it"
             yield Fault(message, step.place)
+
+
+def unoffered(checked: Catalog, whole: Catalog) -> Iterator[Fault]:
+    """A shared value needs a plan in only one of the `whole` project's recipes."""
+
+    def places(catalog: Catalog) -> Iterator[Place | None]:
+        for plan in catalog.plans:
+            origins = catalog.recipes[plan.recipe].value_origins
+            yield from (origins[choice].fault("", key=True).place for choice in plan.selection.items())
+
+    seen = {*places(checked), *places(whole)}
+    for loaded in checked.recipes.values():
+        for (option, value), origin in loaded.value_origins.items():
+            message = f"warning: no plan has {option}={value}; list it in a row of a recipe's 'selections'"
+            fault = origin.fault(message, key=True)
+            if fault.place not in seen:
+                seen.add(fault.place)
+                yield fault
+
+
+def withdrawn(catalog: Catalog, entries: Iterable[Entry]) -> Iterator[Fault]:
+    """Plans that have evidence, and whose values are all still there. A tag that is moved takes them away."""
+    gone = []
+    for recipe, choices in {entry.subject for entry in entries} - set(map(subject_of, catalog.plans)):
+        loaded, selection = catalog.recipes.get(recipe), dict(choices)
+        if loaded and selection.keys() == loaded.options.keys() and choices <= loaded.value_origins.keys():
+            gone.append((recipe, " ".join(f"{option}={selection[option]}" for option in loaded.options)))
+    for recipe, name in sorted(gone):
+        message = (
+            f"warning: no row lists '{name}' any more, though it has evidence; "
+            "put back the row or the tag, or delete its records"
+        )
+        yield catalog.recipes[recipe].origin.at("selections").fault(message, key=True)

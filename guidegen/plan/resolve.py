@@ -1,15 +1,15 @@
 """Resolve a recipe into one plan for each of its selections. Resolving runs nothing."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.plan import packages, wrappers
-from guidegen.plan.mock import Mocks
-from guidegen.plan.model import Candidate, Checkout, Part, Plan, Step
+from guidegen.plan.model import Candidate, Checkout, File, Mock, Part, Plan, Step
 from guidegen.plan.scope import Scope
 from guidegen.plan.selections import Selection, applies, condition_faults, selections_of
-from guidegen.plan.steps import joined, resolve_step, with_rehearsal
+from guidegen.plan.steps import joined, read_file, resolve_step, with_rehearsal
 from guidegen.plan.wrappers import opening
 from guidegen.project import repository_of
 from guidegen.recipe.checks import Needs
@@ -162,3 +162,37 @@ def _order_faults(steps: Sequence[LoadedStep]) -> Iterator[Fault]:
         if step.stop and running.pop(wrappers.pid_variable(step.stop), None) != step.stop:
             hint = near_miss(step.stop, running.values())
             yield origin.at("stop").fault(f"no server '{step.stop}' is running at this step{hint}")
+
+
+class Mocks:
+    """Those of one recipe. Each one's files are read once, however many plans have it."""
+
+    def __init__(self, loaded: LoadedRecipe) -> None:
+        self._loaded = loaded
+        self._files: dict[str, tuple[File, ...]] = {}
+
+    def added_to(self, plan: Plan) -> Plan:
+        """A plan in which no step needs a GPU has no use for one."""
+        for option, value in plan.values.items():
+            if value.mock and plan.needs.gpu_count:
+                return replace(plan, mock=self._mock(value.mock, plan, option))
+        return plan
+
+    def _mock(self, name: str, plan: Plan, option: str) -> Mock:
+        written, origin = self._loaded.mocks[name]
+        gpu = plan.needs.gpu or ""
+        if gpu not in written.cards:
+            asker = self._loaded.value_origins[option, plan.selection[option]].at("mock")
+            lack = (
+                f"has no card '{gpu}'{near_miss(gpu, written.cards)}"
+                if gpu
+                else "needs 'needs.gpu' to be set"
+            )
+            raise BadInput(asker.fault(f"the mock '{name}' {lack}"))
+        if name not in self._files:
+            self._files[name] = tuple(
+                read_file(file, origin.at("files", index), self._loaded.root)
+                for index, file in enumerate(written.files)
+            )
+        card = written.cards[gpu]
+        return Mock(self._files[name], written.commands, written.build, written.enter, card)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import ExitStack, closing
 
 from guidegen.errors import Doubt
-from guidegen.evidence.doubts import stored
+from guidegen.evidence.outcome import stored
 from guidegen.evidence.record import StoredDoubt
 from guidegen.evidence.staleness import Tree
 from guidegen.host.model import Host
@@ -21,7 +21,7 @@ from guidegen.workspace.files import Folder
 from guidegen.workspace.keys import Keys
 from guidegen.workspace.leases import lease_port
 from guidegen.workspace.runs import moved_to, new_run
-from guidegen.workspace.usage import Usage
+from guidegen.workspace.usage import Usage, copy_checkout
 
 
 class Context:
@@ -45,8 +45,6 @@ class Context:
         self.log.append(os.fsencode(f"# {plan.name}\n"))
         self.usage = Usage(plan, self.run, self.environment.inherited)
         if plan.checkout and not part.steps[0].carry:
-            from guidegen.workspace.checkout import copy_checkout
-
             self.usage.watch(Tree(copy_checkout(plan.checkout, self.run.plan)))
         self.log.learn(self.log.credentials.in_files([self.run.plan]))
 

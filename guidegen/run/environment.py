@@ -13,7 +13,7 @@ from guidegen.errors import Doubt
 from guidegen.evidence.record import Borrowed, WheelSource
 from guidegen.plan.model import Part, Plan, Step, names_used
 from guidegen.run.settings import Settings
-from guidegen.shell.credentials import Credentials
+from guidegen.shell.secrets import Credentials
 from guidegen.workspace.confinement import Confinement
 from guidegen.workspace.keys import names_like, step_text
 from guidegen.workspace.pip import insist_on, local_sources, wheel_source

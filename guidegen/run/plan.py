@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 from guidegen.checks.failure import StepFailed, findings_for, refusals
 from guidegen.errors import BadInput
-from guidegen.evidence.doubts import stored
+from guidegen.evidence.outcome import stored
 from guidegen.evidence.record import Record, StepResult
-from guidegen.evidence.status import result_of
+from guidegen.evidence.result import result_of
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
 from guidegen.lint.recipe import doubts_in
@@ -29,8 +29,9 @@ from guidegen.run.record import Interrupted, Outcome, PartOutcome, make_record, 
 from guidegen.run.settings import Cancelled, Settings
 from guidegen.run.step import run_step
 from guidegen.run.stopping import is_named, open_shell
+from guidegen.shell.protocol import State
 from guidegen.shell.secrets import hidden
-from guidegen.shell.shell import State, TimedOut
+from guidegen.shell.shell import TimedOut
 from guidegen.workspace.pip import installed_versions
 from guidegen.workspace.runs import RUN_VARIABLE
 
@@ -182,23 +183,7 @@ def _run_steps(
         if settings.cancel.is_set():
             raise Cancelled
         settings.progress(plan, step, None)
-        started, failure = time.monotonic(), None
-        try:
-            if settings.hand_over:
-                console.shell.snapshot()  # a step that hangs leaves no state of its own
-            _carry(step, carried, context.run.plan)
-            result = run_step(step, context, console)
-            _finish(step, context, console)
-        except Lacking as lack:
-            result = StepResult(
-                id=step.id, stage=step.stage, status="skipped", reason=str(lack), unmet=lack.unmet
-            )
-        except StepFailed as error:
-            failure = error
-        except TimedOut:
-            failure = StepFailed("timeout", "the shell stopped answering")
-        if failure:
-            result = _missed(step, failure, context, console, started)
+        result, failure = _attempt(step, context, console, carried)
         if result.reason:  # it may quote a variable, and is shown before the record is scrubbed
             result = result.model_copy(update={"reason": hidden(result.reason, context.log.secrets)})
         results.append(result)
@@ -208,6 +193,29 @@ def _run_steps(
         if failure and not _goes_on(step, failure, context):
             return failure
     return None
+
+
+def _attempt(
+    step: Step, context: Context, console: Console, carried: Path | None
+) -> tuple[StepResult, StepFailed | None]:
+    started = time.monotonic()
+    try:
+        if context.settings.hand_over:
+            console.shell.snapshot()  # a step that hangs leaves no state of its own
+        _carry(step, carried, context.run.plan)
+        result = run_step(step, context, console)
+        _finish(step, context, console)
+        return result, None
+    except Lacking as lack:
+        result = StepResult(
+            id=step.id, stage=step.stage, status="skipped", reason=str(lack), unmet=lack.unmet
+        )
+        return result, None
+    except StepFailed as error:
+        failure = error
+    except TimedOut:
+        failure = StepFailed("timeout", "the shell stopped answering")
+    return _missed(step, failure, context, console, started), failure
 
 
 def _carry(step: Step, source: Path | None, target: Path) -> None:

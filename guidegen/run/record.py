@@ -18,9 +18,9 @@ from guidegen.evidence.record import (
     Used,
     WheelSource,
 )
+from guidegen.evidence.result import Result, result_of
 from guidegen.evidence.scrub import Scrubber
 from guidegen.evidence.staleness import step_digests
-from guidegen.evidence.status import Result, result_of
 from guidegen.evidence.store import keep, new_id
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host

@@ -1,7 +1,6 @@
 """How plans are to be run."""
 
 import os
-import sys
 import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from guidegen.evidence.record import StepResult
+from guidegen.host.probe import without_own_environment
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import DEFAULT_MAX_DOWNLOAD, parse_size
 
@@ -57,14 +57,7 @@ class Settings:
 
     def shell_environment(self) -> dict[str, str]:
         """The caller's environment, less guidegen's own virtual environment."""
-        environment = dict(os.environ)
-        if sys.prefix != sys.base_prefix:
-            own = Path(sys.prefix).resolve()
-            folders = environment.get("PATH", os.defpath).split(os.pathsep)
-            environment["PATH"] = os.pathsep.join(f for f in folders if Path(f).resolve() != own / "bin")
-            if Path(environment.get("VIRTUAL_ENV", "/")).resolve() == own:
-                del environment["VIRTUAL_ENV"]
-                environment.pop("VIRTUAL_ENV_PROMPT", None)
+        environment = without_own_environment(os.environ)
         environment |= self.environment
         if self.wheels:
             links = environment.get("PIP_FIND_LINKS", "")

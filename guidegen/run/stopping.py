@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from guidegen.errors import BadInput, near_miss
 from guidegen.evidence.outcome import named
-from guidegen.evidence.status import Result
+from guidegen.evidence.result import Result
 from guidegen.plan.model import Plan, Step
 from guidegen.run.console import Console
 from guidegen.run.context import Context

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from guidegen.shell.credentials import Credentials, Variables
-from guidegen.shell.secrets import Redactor, assigned, spellings
+from guidegen.shell.secrets import Credentials, Redactor, Variables, assigned, spellings
 from guidegen.shell.terminal import Screen, is_plain
 
 _CHUNK = 1 << 20

@@ -1,9 +1,4 @@
-"""One live bash, which runs a plan's steps in turn.
-
-Commands go in on the shell's standard input, each step's text unchanged inside an `eval`. Bash answers on a
-pipe of its own, so no output can pass for the end of a step. It reads that input a byte at a time, which is
-why what is the same for every step is in functions.
-"""
+"""One live bash, which runs a plan's steps in turn."""
 
 import contextlib
 import fcntl
@@ -15,128 +10,15 @@ import subprocess
 import sys
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from guidegen.bash.watch import END, LAST, LOOK, STOP
 from guidegen.plan.ready import expandable
-from guidegen.plan.script import guards
 from guidegen.shell import reaper
 from guidegen.shell.output import Log, Output, Trace
-from guidegen.shell.reaper import REPORT_FD
-from guidegen.shell.secrets import Redactor, hidden
-
-# Bash's own variables are left out by noting, as the shell starts, those that are set and not exported.
-STATE_FUNCTION = r"""
-__guidegen_own=" FUNCNAME PIPESTATUS IFS _ SHLVL PWD OLDPWD "
-for __guidegen_name in $(compgen -v); do
-  [[ ${!__guidegen_name@a} == *x* ]] || __guidegen_own+="$__guidegen_name "
-done
-__guidegen_state() {
-  local - IFS=$'\n' __guidegen_name
-  set +eux
-  builtin printf '%s\0' state "$PWD"
-  for __guidegen_name in $(compgen -A function -X '__guidegen*'); do
-    [[ $__guidegen_name == @(kill|wait) && ${__guidegen_hidden-} ]] || declare -f "$__guidegen_name"
-  done
-  builtin printf '\0'
-  for __guidegen_name in $(compgen -v); do
-    [[ $__guidegen_own == *" $__guidegen_name "* || $__guidegen_name == @(__guidegen|BASH)* ]] && continue
-    builtin printf '%s\0' "$__guidegen_name" "${!__guidegen_name}"
-    declare -p "$__guidegen_name"
-    builtin printf '\0'
-  done
-}"""
-
-
-@dataclass(frozen=True)
-class State:
-    folder: str
-    functions: str
-    values: Mapping[str, str]
-    declarations: Mapping[str, str]
-
-    @classmethod
-    def parse(cls, fields: Sequence[str]) -> "State":
-        folder, functions, *rest = (*fields, "", "")
-        names = rest[:-2:3]
-        return cls(
-            folder,
-            functions,
-            dict(zip(names, rest[1::3], strict=False)),
-            dict(zip(names, rest[2::3], strict=False)),
-        )
-
-    @property
-    def exported(self) -> dict[str, str]:
-        return {
-            name: self.values[name]
-            for name, text in self.declarations.items()
-            if "x" in "".join(text.split()[1:2])
-        }
-
-    def rcfile(self, inherited: Mapping[str, str], secrets: Collection[bytes] | None) -> str:
-        """Only what the steps changed, so the caller's variables stay off the disk; and no secret.
-
-        With None for `secrets` it has them all, and is for no file.
-        """
-
-        def safe(text: str) -> bool:
-            return secrets is None or hidden(text, secrets) == text
-
-        changed = [
-            declaration
-            for name, declaration in self.declarations.items()
-            if inherited.get(name) != self.values[name] and safe(self.values[name] + declaration)
-        ]
-        return "".join(
-            [*changed, self.functions if safe(self.functions) else "", f"cd {shlex.quote(self.folder)}\n"]
-        )
-
-
-# Bash traces to the first, which leads to the second only while a step's own text runs.
-_XTRACE_FD, _TRACE_FD = REPORT_FD + 1, REPORT_FD + 2
-REPORT_STATE = f"{{ __guidegen_state >&{REPORT_FD}; __guidegen_say; }} 2>/dev/null"
-
-
-def prelude(end_mark: str, trace: int, secret_names: Sequence[str]) -> str:
-    """`trace` is the descriptor that the shell was given for its trace."""
-    values = "".join(f' "${{{name}-}}"' for name in secret_names)
-    return f"""\
-exec {_TRACE_FD}>&{trace}- {_XTRACE_FD}>/dev/null; BASH_XTRACEFD={_XTRACE_FD}
-__guidegen_say() {{ builtin printf '%s\\0' "$@" {end_mark} >&{REPORT_FD}; }}
-__guidegen() {{ builtin printf '%s\\0' "$1" "$?" "$SHELLOPTS"{values} {end_mark} >&{REPORT_FD}; }}
-__guidegen_secrets() {{
-  set -- secret{values}
-  [[ $* == "${{__guidegen_told-}}" ]] || {{ __guidegen_told=$*; __guidegen_say "$@"; }}
-}}
-{STATE_FUNCTION}
-trap '{REPORT_STATE}' EXIT"""
-
-
-def _reported(
-    text: str, redirection: str, *, subshell: bool, secrets: bool, traced: bool, watching: str
-) -> str:
-    """It reports `done`, and then `back` if it is in a subshell.
-
-    With `secrets` they are reported before each command, since the shell or a subshell may not live to the
-    step's end. `traced` shows one that is set for a single command, and so never is the shell's.
-    """
-    before, after = guards(text)
-    text += f"\n\n{LAST}" if watching else ""
-    line = f"eval {shlex.quote(text)} </dev/null {_XTRACE_FD}>&{_TRACE_FD}{redirection};__guidegen done"
-    if traced:
-        line = f"__guidegen_flags=$-; set -x; {line}; [[ $__guidegen_flags == *x* ]] || set +x"
-    before_each = []
-    if watching:
-        before_each.append(f"{{ {LOOK}; }} {_XTRACE_FD}>/dev/null || {STOP}")
-    if secrets:  # the argument keeps `$_` as it was
-        before_each.append(f'{{ __guidegen_secrets "$_"; }} {_XTRACE_FD}>/dev/null')
-    if before_each:
-        line = f"{watching}\nset -T; trap '{'; '.join(before_each)}' DEBUG; {line}; {END}"
-    return f"{before};({line});__guidegen back;{after}" if subshell else f"{before};{line};{after}"
-
+from guidegen.shell.protocol import REPORT_STATE, State, prelude, reported
+from guidegen.shell.secrets import Redactor
 
 # guidegen may be installed with `--user`, and the reaper has the run's HOME.
 _OWN_PACKAGES = site.getusersitepackages()
@@ -240,7 +122,7 @@ class Shell:
         self._trace.logged = not traced  # the author did not ask for this one, and it may show other secrets
         watched = bool(self._secret_names)
         self._send(
-            _reported(text, redirection, subshell=subshell, secrets=watched, traced=traced, watching=watching)
+            reported(text, redirection, subshell=subshell, secrets=watched, traced=traced, watching=watching)
         )
         # Most steps are over at once: waking for the answer alone, not for the output too, halves their cost.
         if self._answered.poll(_BRIEF_MS):

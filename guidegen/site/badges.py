@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from guidegen.evidence.record import Record, StepResult
-from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import PlanStatus
 from guidegen.plan.model import Plan, Step
 from guidegen.recipe.fields import format_duration
 

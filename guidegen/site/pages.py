@@ -22,7 +22,7 @@ from markupsafe import Markup
 from guidegen import markup
 from guidegen.checklist.page import checklist_pages
 from guidegen.errors import BadInput
-from guidegen.evidence.status import Result
+from guidegen.evidence.result import Result
 from guidegen.plan.model import Step
 from guidegen.plan.script import script
 from guidegen.project import Project

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from guidegen.evidence.record import StepResult
-from guidegen.evidence.status import PlanStatus, Result
+from guidegen.evidence.result import Result
+from guidegen.evidence.status import PlanStatus
 from guidegen.plan.model import Plan, Step
 from guidegen.project import is_guide
 from guidegen.recipe.checks import Needs

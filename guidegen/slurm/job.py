@@ -10,7 +10,7 @@ from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record
-from guidegen.evidence.status import Result, result_of
+from guidegen.evidence.result import Result, result_of
 from guidegen.evidence.store import entry_of, read_entries
 from guidegen.plan.model import Plan
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from guidegen.errors import BadInput
 from guidegen.evidence.history import failed_at
-from guidegen.evidence.status import Evidence, Result, result_of
+from guidegen.evidence.result import Result, result_of
+from guidegen.evidence.status import Evidence
 from guidegen.evidence.store import keep
 from guidegen.plan.model import Plan
 from guidegen.recipe.fields import format_size

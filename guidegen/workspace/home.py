@@ -6,8 +6,7 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from guidegen.shell.credentials import is_credential
-from guidegen.shell.secrets import hidden
+from guidegen.shell.secrets import hidden, is_credential
 from guidegen.workspace.pip import pip_settings
 
 # Each file's place in a home, and the variable that may name another.

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from guidegen.doctor.drivers import driver_findings
+from guidegen.doctor.gpus import driver_findings
 from guidegen.doctor.stack import stack_for
 from guidegen.host.model import Gpu, Host
 from guidegen.project import shipped_recipes

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from guidegen.evidence.status import Evidence, result_of
+from guidegen.evidence.result import result_of
+from guidegen.evidence.status import Evidence
 
 YEAR = 365 * 24
 KNOWN = [{"kind": "timeout", "step": "s1", "reason": "A defect.", "link": "https://example.org/1"}]

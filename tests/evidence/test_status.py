@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from guidegen.evidence.status import result_of
+from guidegen.evidence.result import result_of
 from guidegen.evidence.store import read_entries
 from guidegen.host.model import Gpu
 

@@ -5,9 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guidegen.shell.credentials import Credentials
 from guidegen.shell.output import Log, Output
-from guidegen.shell.secrets import Redactor
+from guidegen.shell.secrets import Credentials, Redactor
 from guidegen.shell.terminal import on_screen
 
 SCREENS = {

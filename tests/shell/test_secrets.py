@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from guidegen.shell.credentials import Credentials
-from guidegen.shell.secrets import Redactor, hidden, spellings
+from guidegen.shell.secrets import Credentials, Redactor, hidden, spellings
 
 TOKEN = "hf_0123456789abcdef"
 ab = st.text("abc", max_size=6).map(str.encode)

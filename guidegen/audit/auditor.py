@@ -10,9 +10,9 @@ from pathlib import Path
 from guidegen import __version__
 from guidegen.audit.answers import Answers
 from guidegen.audit.checks import Checks
-from guidegen.audit.command import INHERITED_PATH, ROOT, Job, State, path_of
-from guidegen.audit.context import Context, Files, Notes
-from guidegen.audit.shell import Shell
+from guidegen.audit.command import INHERITED_PATH, ROOT, Background, KnownState, path_of
+from guidegen.audit.context import AuditContext, Files, Notes
+from guidegen.audit.shell import DryShell
 from guidegen.audit.tools import Tools, tools_for
 from guidegen.bash.parse import descendants, parse, text
 from guidegen.evidence.audits import FOLDER, Audit, Unchecked
@@ -30,7 +30,7 @@ def _brief(source: str) -> str:
     return " ".join(words[:3]) + (" ..." if len(words) > 3 else "")
 
 
-def check_jobs(jobs: Iterable[Job], notes: Notes) -> None:
+def check_jobs(jobs: Iterable[Background], notes: Notes) -> None:
     for job in jobs:
         name = f"`{_brief(job.source)}`"
         if notes.step.serve:
@@ -72,7 +72,7 @@ class Walk:
     def __init__(
         self,
         plan: Plan,
-        context: Context,
+        context: AuditContext,
         install: Callable[[Sequence[Step]], PartOutcome],
         inherited: Mapping[str, str],
     ) -> None:
@@ -81,7 +81,7 @@ class Walk:
         self.skipped = ""
         self._plan, self._context, self._install, self._inherited = plan, context, install, inherited
         self._checks = Checks(context)
-        self._shell = Shell(self._checks)
+        self._shell = DryShell(self._checks)
 
     def part(self, part: Part) -> bool:
         """Say whether the audit can go on."""
@@ -89,10 +89,10 @@ class Walk:
         if carried := part.steps[0].carry:
             context.notes.step = part.steps[0]
             context.files.carry(carried)
-        self._shell.state, context.files.installed, context.incomplete = State(), None, ""
+        self._shell.state, context.files.installed, context.incomplete = KnownState(), None, ""
         self._use(self._inherited)
         installs: list[Step] = []
-        installed_state = State()
+        installed_state = KnownState()
         for installing, group in groupby(part.steps, key=is_install):
             steps = list(group)
             first = steps[0] is part.steps[0]
@@ -209,7 +209,7 @@ class Auditor:
         if shared not in self._tools:
             self._tools[shared] = tools_for(shared)
         notes = Notes(plan.steps[0])
-        context = Context(self._tools[shared], self._answers, notes, Files(notes))
+        context = AuditContext(self._tools[shared], self._answers, notes, Files(notes))
         walk = Walk(
             plan,
             context,

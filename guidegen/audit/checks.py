@@ -11,7 +11,7 @@ from guidegen.audit import effects, python
 from guidegen.audit.answers import NoAnswer
 from guidegen.audit.arguments import check_arguments, from_help
 from guidegen.audit.command import ROOT, Command, is_known, path_of
-from guidegen.audit.context import BUILTINS, Context, follow_utility
+from guidegen.audit.context import BUILTINS, AuditContext, follow_utility
 from guidegen.audit.python import Described
 
 _INSTALLER = re.compile(
@@ -22,7 +22,7 @@ _INSTALLER = re.compile(
 class Checks:
     """The listener of a `Shell`."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: AuditContext) -> None:
         self.context = context
         self.listening = True
         """Install steps really run, so they are only walked through for the shell's state."""

@@ -214,7 +214,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Job:
+class Background:
     """Commands that are put in the background with `&`."""
 
     source: str
@@ -258,7 +258,7 @@ INHERITED_PATH = unknown("$PATH")
 
 
 @dataclass
-class State:
+class KnownState:
     variables: dict[str, tuple[str, ...]] = field(
         default_factory=lambda: {"PWD": (ROOT,), "PATH": (INHERITED_PATH,)}
     )
@@ -272,15 +272,15 @@ class State:
     def get(self, name: str) -> str:
         return " ".join(self.variables.get(name, [unknown(f"${name}")])[:1])
 
-    def copy(self) -> "State":
-        return State(dict(self.variables), dict(self.functions), self.pushed)
+    def copy(self) -> "KnownState":
+        return KnownState(dict(self.variables), dict(self.functions), self.pushed)
 
     def forget(self, *names: str) -> None:
         self.variables |= {name: (unknown(f"${name}"),) for name in names}
         if "PATH" in names:
             self.variables["PATH"] = (unknown("a changed $PATH"),)
 
-    def merge(self, other: "State") -> None:
+    def merge(self, other: "KnownState") -> None:
         """Keep what holds whether the shell is in this state or in the other."""
         names = self.variables.keys() | other.variables.keys()
         self.forget(*(name for name in names if self.variables.get(name) != other.variables.get(name)))

@@ -91,7 +91,7 @@ class Made:
 
 
 @dataclass(frozen=True)
-class Guess:
+class PossibleFiles:
     """Files that may have been made."""
 
     pattern: str
@@ -113,7 +113,7 @@ class Files:
         """The folder in which the install steps really ran."""
         self._notes = notes
         self._made: dict[str, Made] = {ROOT: Made("", folder=True)}
-        self._guesses: list[Guess] = []
+        self._guesses: list[PossibleFiles] = []
 
     def real(self, path: str) -> Path | None:
         """Where `path` is on this host, if it is there."""
@@ -151,7 +151,7 @@ class Files:
 
     def guess(self, pattern: str, reason: str, *, lasting: bool = False) -> None:
         """Unless it is `lasting`, it ends with a step that does not have it among its outputs."""
-        self._guesses.append(Guess(pattern, reason, "" if lasting else self._notes.step.id))
+        self._guesses.append(PossibleFiles(pattern, reason, "" if lasting else self._notes.step.id))
 
     def fill(self, folder: str, reason: str) -> None:
         self.write(folder, folder=True)
@@ -318,7 +318,7 @@ def _transfer(name: str, sources: list[str], target: str, command: Command, file
 
 
 @dataclass
-class Context:
+class AuditContext:
     tools: Tools
     answers: Answers
     notes: Notes

@@ -8,8 +8,8 @@ from typing import Any
 
 from guidegen.audit.arguments import Argument, Call, check_values
 from guidegen.audit.command import Command, is_known, path_of
-from guidegen.audit.context import Build, Context, Notes
-from guidegen.audit.tools import Compiles, Download, Numbered, Runs, Tool, Trial
+from guidegen.audit.context import AuditContext, Build, Notes
+from guidegen.audit.tools import Compiles, DownloadEffect, Numbered, Runs, Tool, TrialCompile
 from guidegen.host.model import runs_on
 
 CPU = "cpu"
@@ -84,7 +84,7 @@ def check_run(
 _MOST_NUMBERED = 4096
 
 
-def follow(call: Call, tool: Tool, facts: Mapping[str, Any], command: Command, context: Context) -> None:
+def follow(call: Call, tool: Tool, facts: Mapping[str, Any], command: Command, context: AuditContext) -> None:
     for flag, expression in tool.choices.items():
         _check_choices(call, flag, facts.get(expression), context)
     _read_and_write(call, tool, command, context)
@@ -106,7 +106,7 @@ def _paths(words: Iterable[str], command: Command) -> list[str]:
     return [path_of(word, command.folder) for word in words if word != "-"]
 
 
-def _read_and_write(call: Call, tool: Tool, command: Command, context: Context) -> None:
+def _read_and_write(call: Call, tool: Tool, command: Command, context: AuditContext) -> None:
     files, step = context.files, context.notes.step.id
     attached = (value[1:] for value in call.values(tool.reads_after_at) if value.startswith("@"))
     for path in _paths([*call.values(tool.reads), *attached], command):
@@ -120,7 +120,9 @@ def _read_and_write(call: Call, tool: Tool, command: Command, context: Context) 
         files.fill(path, f"{call.name} in step '{step}' may write it")
 
 
-def _programs_run(call: Call, runs: Runs, command: Command, context: Context) -> Mapping[str, Build | None]:
+def _programs_run(
+    call: Call, runs: Runs, command: Command, context: AuditContext
+) -> Mapping[str, Build | None]:
     """How each was compiled. A tool that takes no program's name may run any that the plan has built."""
     if not runs.programs:
         return context.builds
@@ -131,7 +133,7 @@ def _programs_run(call: Call, runs: Runs, command: Command, context: Context) ->
     return programs
 
 
-def _check_choices(call: Call, flag: str, choices: Iterable[str] | None, context: Context) -> bool:
+def _check_choices(call: Call, flag: str, choices: Iterable[str] | None, context: AuditContext) -> bool:
     values = call.values([flag])
     if values and choices is None:
         context.notes.unsure(f"the value of {call.name} {flag}", "this release has no list of them")
@@ -142,7 +144,7 @@ def _check_choices(call: Call, flag: str, choices: Iterable[str] | None, context
 
 
 def _download(
-    call: Call, download: Download, folder: str, facts: Mapping[str, Any], context: Context
+    call: Call, download: DownloadEffect, folder: str, facts: Mapping[str, Any], context: AuditContext
 ) -> None:
     files = context.files
     reason = f"step '{context.notes.step.id}' downloads it only if the repository has it"
@@ -160,7 +162,7 @@ def _download(
             files.write(path_of(name, folder))
 
 
-def _numbered(call: Call, numbered: Numbered, path: PurePosixPath, context: Context) -> None:
+def _numbered(call: Call, numbered: Numbered, path: PurePosixPath, context: AuditContext) -> None:
     def name(number: str) -> str:
         named = numbered.name.replace("{stem}", path.stem).replace("{suffix}", path.suffix)
         return str(path.parent / named.replace("{number}", number))
@@ -173,7 +175,7 @@ def _numbered(call: Call, numbered: Numbered, path: PurePosixPath, context: Cont
         context.files.guess(name("*"), f"how many files {call.name} writes is known only in a run")
 
 
-def try_flags(program: Path, call: Call, tool: Tool, trial: Trial, context: Context) -> None:
+def try_flags(program: Path, call: Call, tool: Tool, trial: TrialCompile, context: AuditContext) -> None:
     """Have the compiler compile a tiny program with the call's flags."""
     flags = []
     for argument, values in call.given:

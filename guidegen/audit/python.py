@@ -11,7 +11,7 @@ from typing import Any
 
 from guidegen.audit.arguments import Argument, Signature
 from guidegen.audit.command import ROOT, UNKNOWN, Command, is_known, path_of
-from guidegen.audit.context import Context
+from guidegen.audit.context import AuditContext
 
 _SWITCHES = ("store_true", "store_false", "store_const", "append_const", "count", "help", "version")
 _PLAIN_METHODS = ("add_argument", "parse_args", "parse_known_args", "error", "set_defaults", "print_help")
@@ -134,7 +134,7 @@ def interpreter_of(program: Path) -> Path | None:
     return program.parent / "python" if is_script else None
 
 
-def describe_command(python: Path, command: Command, context: Context) -> Described:
+def describe_command(python: Path, command: Command, context: AuditContext) -> Described:
     words = list(command.words[1:])
     while words and re.fullmatch(r"-[bBdEiIOPqsSuvx]+|-[WX].*", words[0]):
         words = words[2:] if words[0] in ("-W", "-X") else words[1:]
@@ -154,7 +154,7 @@ def describe_command(python: Path, command: Command, context: Context) -> Descri
 
 
 def describe_file(
-    python: Path, path: str, words: Sequence[str], command: Command, context: Context
+    python: Path, path: str, words: Sequence[str], command: Command, context: AuditContext
 ) -> Described:
     context.files.read(path, "python", guarded=command.guarded)
     entry, real = context.files.entry(path), context.files.real(path)
@@ -168,7 +168,7 @@ def describe_installed(
     asked: Mapping[str, str],
     words: Sequence[str],
     command: Command,
-    context: Context,
+    context: AuditContext,
 ) -> Described:
     """Ask a module or a console script for its parser."""
     tool = context.tools.named(name)
@@ -183,7 +183,9 @@ def describe_installed(
     return Described(name, words)
 
 
-def _module(python: Path, name: str, words: Sequence[str], command: Command, context: Context) -> Described:
+def _module(
+    python: Path, name: str, words: Sequence[str], command: Command, context: AuditContext
+) -> Described:
     if not is_known(name):
         context.notes.unsure(f"python -m {name}", "the module is known only in a run")
         return Described(name, words)
@@ -192,7 +194,7 @@ def _module(python: Path, name: str, words: Sequence[str], command: Command, con
     return describe_installed(python, name, {"module": name}, words, command, context)
 
 
-def _folders(folder: str, command: Command, context: Context) -> tuple[list[str], str]:
+def _folders(folder: str, command: Command, context: AuditContext) -> tuple[list[str], str]:
     """Where Python looks first, as far as the install steps put modules there; and why it may find more."""
     own = ":".join(command.variables.get("PYTHONPATH", ())).split(":")
     paths = [folder, *(path_of(item, command.folder) for item in own if item and "$PYTHONPATH" not in item)]
@@ -205,7 +207,7 @@ def _folders(folder: str, command: Command, context: Context) -> tuple[list[str]
 
 
 def _report(
-    name: str, subject: str, answer: Mapping[str, str], command: Command, context: Context, doubt: str
+    name: str, subject: str, answer: Mapping[str, str], command: Command, context: AuditContext, doubt: str
 ) -> bool:
     """Say whether the answer was about a failed import."""
     if "missing" in answer:
@@ -215,7 +217,7 @@ def _report(
     return "missing" in answer or "broken" in answer
 
 
-def _parsed(name: str, text: str | bytes, context: Context) -> ast.Module | None:
+def _parsed(name: str, text: str | bytes, context: AuditContext) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(UNKNOWN.sub("_", text) if isinstance(text, str) else text)
@@ -232,7 +234,7 @@ def _script(
     words: Sequence[str],
     folder: str,
     command: Command,
-    context: Context,
+    context: AuditContext,
 ) -> Described:
     if text is None:
         context.notes.unsure(f"the imports and flags of {name}", "its text is known only in a run")
@@ -255,7 +257,7 @@ def _script(
     return Described(name, words, signature)
 
 
-def _outside_imports(tree: ast.Module, folder: str, context: Context, seen: set[str]) -> list[Import]:
+def _outside_imports(tree: ast.Module, folder: str, context: AuditContext, seen: set[str]) -> list[Import]:
     """A script's imports, with those of the scripts beside it in place of these."""
     found = []
     for wanted in imports_of(tree):

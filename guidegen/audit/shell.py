@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from tree_sitter import Node
 
 from guidegen.audit.command import (
+    Background,
     Command,
     Expander,
-    Job,
+    KnownState,
     Listener,
-    State,
     is_known,
     path_of,
     shown,
@@ -72,15 +72,15 @@ _DEPTH = 8  # functions and scripts inside each other
 _QUESTION = re.compile(r"!|\[|\(\(|(test|command -v|which|type|hash|grep)\s")
 
 
-class Shell:
+class DryShell:
     def __init__(self, listener: Listener) -> None:
-        self.state = State()
+        self.state = KnownState()
         self._listener = listener
-        self._jobs: list[Job] = []
+        self._jobs: list[Background] = []
         self._guarded = self._background = self._killed = False
         self._depth = self._count = 0
 
-    def run(self, commands: str, *, subshell: bool = False) -> list[Job]:
+    def run(self, commands: str, *, subshell: bool = False) -> list[Background]:
         """Walk through one step, and give the jobs that it starts."""
         self._jobs, self._killed, self._count = [], False, 0
         try:
@@ -135,7 +135,7 @@ class Shell:
                 self._node(child)
             last = child.child_by_field_name("body") if child.type == "redirected_statement" else child
             stage = text(last.named_children[-1]) if last and last.type == "pipeline" else ""
-            self._jobs.append(Job(text(child), stage))
+            self._jobs.append(Background(text(child), stage))
 
     def _node(self, node: Node, redirects: Sequence[Node] = ()) -> None:
         self._count += 1

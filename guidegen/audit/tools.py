@@ -22,7 +22,7 @@ def _file_name(name: str) -> str:
     return name
 
 
-class Trial(Strict):
+class TrialCompile(Strict):
     """Compile a tiny program with the recipe's flags, which tries their values and the target."""
 
     file: Annotated[str, AfterValidator(_file_name)]
@@ -49,7 +49,7 @@ class Runs(Strict):
     architecture: Arguments = ()
 
 
-class Download(Strict):
+class DownloadEffect(Strict):
     into: Arguments
     """The folder. Without it nothing arrives in the plan's folder."""
     files: Arguments
@@ -86,12 +86,12 @@ class Tool(Strict):
     """Folders in which it writes files of its own choice."""
     unknown_with: Arguments = ()
     """Flags with which it writes other files too."""
-    download: Download | None = None
+    download: DownloadEffect | None = None
     numbered: Numbered | None = None
     choices: dict[str, str] = Field(default_factory=dict)
     """For a flag whose parser has no choices, a Python expression that lists them."""
     server: bool = False
-    trial: Trial | None = None
+    trial: TrialCompile | None = None
     compiles: Compiles | None = None
     runs: Runs | None = None
 

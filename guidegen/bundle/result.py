@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +15,8 @@ from guidegen.bundle.archive import CARRIED, WHEELS, Bundle, refusing, unpack
 from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, Stored
 from guidegen.evidence.store import first_error, write_atomically
-from guidegen.host.model import Host
+from guidegen.host.model import Host, minor_version
+from guidegen.host.probe import steps_python
 from guidegen.plan.model import Plan, digest
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.fields import Format
@@ -98,8 +98,9 @@ def resume(bundle: Bundle, host: Host, settings: Settings) -> Outcome:
     plan, built = manifest.plan, manifest.built
     if any(name.startswith(WHEELS) for name in manifest.files):
         # Or pip would fail in a step, and the record would blame the plan for it.
+        python = minor_version(steps_python(settings.shell_environment()))
         with refusing(bundle.path):
-            launcher.require_host(manifest.far.model_dump(), _steps_python(settings))
+            launcher.require_host(manifest.far.model_dump(), python or "missing or broken")
     settings.work.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bundle-", dir=settings.work) as scratch:
         folder = Path(scratch).resolve()
@@ -123,11 +124,3 @@ def _offline(wheels: Path) -> dict[str, str]:
         "PIP_CONSTRAINT": "",
         "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     }
-
-
-def _steps_python(settings: Settings) -> str:
-    command = ["python3", "-IS", "-c", "import sys; print(*sys.version_info[:2], sep='.')"]
-    ran = subprocess.run(
-        command, env=settings.shell_environment(), capture_output=True, text=True, check=False
-    )
-    return ran.stdout.strip() or "broken"

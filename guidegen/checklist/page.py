@@ -128,7 +128,7 @@ class _Links:
 
 
 @dataclass(frozen=True)
-class Row:
+class MatrixRow:
     recipe: str
     variant: str
     """The values of all options but the release and the target."""
@@ -169,13 +169,13 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def _rows(statuses: Sequence[PlanStatus]) -> list[Row]:
-    rows: dict[tuple[str, str], Row] = {}
+def _rows(statuses: Sequence[PlanStatus]) -> list[MatrixRow]:
+    rows: dict[tuple[str, str], MatrixRow] = {}
     for status in statuses:
         plan = status.plan
         variant = " ".join(choices(plan, without=[OPTION, _COLUMN]))
         variant += " (shape twin)" if plan.shape_twin else " (stand-in)" if plan.stand_in else ""
-        row = rows.setdefault((plan.recipe, variant), Row(plan.recipe, variant, {}))
+        row = rows.setdefault((plan.recipe, variant), MatrixRow(plan.recipe, variant, {}))
         row.cells[plan.selection.get(_COLUMN, "any")] = status
     return list(rows.values())
 

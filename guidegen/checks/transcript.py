@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from guidegen.bash.patterns import pattern
-from guidegen.checks.varying import Change, Kind, Setting, expression, literal
+from guidegen.checks.varying import Kind, Setting, Variation, expression, literal
 
 GAP = "..."
 _GAP = pattern(r"\[\.\.\.\]|<\.\.\.>|\(\.\.\.\)|\.\.\.|…")
@@ -68,7 +68,7 @@ def without_noise(printed: str, shown: str) -> str:
 @dataclass(frozen=True)
 class Found:
     end: int
-    unsure: tuple[tuple[Kind, Change], ...] = ()
+    unsure: tuple[tuple[Kind, Variation], ...] = ()
     """What differs, and may be of a kind that varies."""
 
 
@@ -102,7 +102,7 @@ class Line:
             return None
         unsure = []
         for (kind, shown), other in zip(kinds, match.groups(), strict=True):
-            change = Change(shown, other or "", self.text)
+            change = Variation(shown, other or "", self.text)
             if other is None or kind.is_sure(change, self.setting):
                 continue
             if not kind.may_vary(change, self.setting):
@@ -150,7 +150,7 @@ def _runs(lines: Sequence[Line], printed: str) -> list[list[Line]]:
 
 
 def _run_at(run: Sequence[Line], printed: str, position: int) -> Found | None:
-    unsure: list[tuple[Kind, Change]] = []
+    unsure: list[tuple[Kind, Variation]] = []
     for line in run:
         found = line.at(printed, position)
         if not found:

@@ -22,7 +22,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Change:
+class Variation:
     shown: str
     printed: str
     line: str
@@ -33,12 +33,12 @@ class Change:
 class Kind:
     name: str
     form: str
-    is_sure: Callable[[Change, Setting], bool]
+    is_sure: Callable[[Variation, Setting], bool]
     """Whether the change is surely one between two runs."""
     mark: str = ""
     """If it is not, this pattern would settle the question. With none, it is a wrong answer."""
 
-    def may_vary(self, change: Change, setting: Setting) -> bool:
+    def may_vary(self, change: Variation, setting: Setting) -> bool:
         year = _YEAR.search(change.printed) if self.name == "time" else None
         return bool(self.mark) and (year[0] if year else change.printed) not in setting.code
 
@@ -69,7 +69,7 @@ def _moments(setting: Setting) -> Iterator[datetime]:
         moment += timedelta(minutes=1)
 
 
-def _is_now(change: Change, setting: Setting) -> bool:
+def _is_now(change: Variation, setting: Setting) -> bool:
     """A date that was worked out, and is not today's, is an answer like any other."""
     numbers = [int(number) for number in re.findall(r"\d+", change.printed)]
     if date := _HAS_DATE.match(change.printed):
@@ -87,11 +87,11 @@ def _is_now(change: Change, setting: Setting) -> bool:
     )
 
 
-def _is_epoch(change: Change, setting: Setting) -> bool:
+def _is_epoch(change: Variation, setting: Setting) -> bool:
     return 0 <= int(change.printed[:10]) - int(setting.started.timestamp()) < 24 * 3600
 
 
-def _is_measured(change: Change, setting: Setting) -> bool:
+def _is_measured(change: Variation, setting: Setting) -> bool:
     """`timeout: 30 s` is a setting, and `took 30 s` a measurement."""
     if _MEASURED.search(change.line):
         return True
@@ -100,17 +100,17 @@ def _is_measured(change: Change, setting: Setting) -> bool:
     return not is_worked_out and bool(re.search(r"\.\d\d", change.shown + change.printed))
 
 
-def _is_throughput(change: Change, setting: Setting) -> bool:
+def _is_throughput(change: Variation, setting: Setting) -> bool:
     """A speed in metres is an answer."""
     return not re.search(r"[\d ](?:[kcm]?m|ft|mi|rad|deg|k?g|m?[lL])/s", change.shown)
 
 
-def _is_random(change: Change, setting: Setting) -> bool:
+def _is_random(change: Variation, setting: Setting) -> bool:
     is_given = change.printed in setting.code or "UUID(" in setting.code
     return not is_given or bool(re.search(r"uuid[147]|uuidgen", setting.code))
 
 
-def _is_own_folder(change: Change, setting: Setting) -> bool:
+def _is_own_folder(change: Variation, setting: Setting) -> bool:
     """What lies below that folder must be the same."""
     for folder in sorted(setting.folders, key=len, reverse=True):
         if change.printed.startswith(folder):
@@ -120,21 +120,21 @@ def _is_own_folder(change: Change, setting: Setting) -> bool:
     return re.sub(f".*{made_up}", "\0", change.shown) == re.sub(f".*{made_up}", "\0", change.printed)
 
 
-def _has_same_members(change: Change, setting: Setting) -> bool:
+def _has_same_members(change: Variation, setting: Setting) -> bool:
     return sorted(change.shown[1:-1].split(", ")) == sorted(change.printed[1:-1].split(", "))
 
 
-def _line_has(words: str) -> Callable[[Change, Setting], bool]:
+def _line_has(words: str) -> Callable[[Variation, Setting], bool]:
     return lambda change, _: bool(
         re.search(words.format(re.escape(change.shown)), change.line, re.IGNORECASE)
     )
 
 
-def _always(change: Change, setting: Setting) -> bool:
+def _always(change: Variation, setting: Setting) -> bool:
     return True
 
 
-def _never(change: Change, setting: Setting) -> bool:
+def _never(change: Variation, setting: Setting) -> bool:
     return False
 
 
@@ -178,7 +178,7 @@ def expression(text: str, line: str, setting: Setting, found: list[tuple[Kind, s
     parts, position = [], 0
     for match in _ANY.finditer(text):
         kind = _BY_NAME[match.lastgroup or ""]
-        if kind.name in _BY_THE_LINE and not kind.is_sure(Change(match[0], "", line), setting):
+        if kind.name in _BY_THE_LINE and not kind.is_sure(Variation(match[0], "", line), setting):
             continue
         form = "[0-9a-f]{7,40}" if kind.name == "hash" else kind.form  # a hash may chance to have no letter
         parts += [literal(text[position : match.start()]), f"(?:{literal(match[0])}|({form}))"]

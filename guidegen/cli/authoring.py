@@ -112,7 +112,7 @@ def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:
     from guidegen.recipe.document import load_document
     from guidegen.recipe.schema import SharedEnvironment, SharedSteps
     from guidegen.site import settings
-    from guidegen.slurm.request import load_site
+    from guidegen.slurm.request import load_cluster
     from guidegen.triage.facts import Facts
 
     models = {"audit": Tools, "triage": Facts, "environment": SharedEnvironment, "steps/*": SharedSteps}
@@ -122,7 +122,7 @@ def _project_faults(project: Project, catalog: Catalog) -> Iterator[Fault]:
         lambda: load_policy(project, catalog.plans),
         lambda: load_signoffs(signoffs_path(project)),
         lambda: settings.load_site(project.shared, catalog.recipes),
-        lambda: load_site(project.root),
+        lambda: load_cluster(project.root),
         *(
             partial(load_document, path, model)
             for stem, model in models.items()

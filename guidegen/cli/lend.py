@@ -21,7 +21,7 @@ from guidegen.host.model import Host
 from guidegen.host.probe import probe
 from guidegen.lend import checks
 from guidegen.lend.results import ResultsFile, add_to_evidence, read_results
-from guidegen.lend.session import Entry, Session, in_order, is_done, runnable
+from guidegen.lend.session import Queued, Session, in_order, is_done, runnable
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.model import Plan
 from guidegen.project import Project
@@ -118,7 +118,7 @@ def _findings(
     project: Project,
     host: Host,
     plans: Sequence[Plan],
-    entries: Sequence[Entry],
+    entries: Sequence[Queued],
     settings: Settings,
     called: str,
     *,
@@ -136,7 +136,7 @@ def _findings(
     return findings
 
 
-def _agenda(entries: Sequence[Entry], minutes: float) -> str:
+def _agenda(entries: Sequence[Queued], minutes: float) -> str:
     if not entries:
         return "Every plan for these GPUs has already run here."
     lines = [f"For {format_duration(minutes * 60)}, the install aside, in this order (with build times):"]

@@ -17,7 +17,7 @@ _NAME_WIDTH = 50
 
 
 @dataclass
-class Row:
+class StatusRow:
     result: Result
     notes: list[str] = field(default_factory=list)
     """A few words each."""
@@ -35,9 +35,9 @@ def verdict(result: Result) -> list[str]:
     return [f"{start}: {reason}" if reason else start]
 
 
-def row_of(result: Result) -> Row:
+def row_of(result: Result) -> StatusRow:
     plan, record = result.plan, result.current
-    row = Row(result, reasons=list(_reasons(result)), doubts=doubt_lines(result.doubts))
+    row = StatusRow(result, reasons=list(_reasons(result)), doubts=doubt_lines(result.doubts))
     if record and result.status == "passed":
         row.notes.append(f"{record.as_of:%Y-%m-%d}")
     elif result.status == "partial" and result.reach != "none" and not plan.rehearses:
@@ -49,7 +49,7 @@ def row_of(result: Result) -> Row:
     return row
 
 
-def row_with_rehearsal(status: PlanStatus) -> Row:
+def row_with_rehearsal(status: PlanStatus) -> StatusRow:
     row = row_of(status.run)
     row.doubts = doubt_lines(status.doubts)
     if rehearsal := status.rehearsal:
@@ -72,7 +72,7 @@ def _reasons(result: Result) -> Iterator[str]:
         yield f"another run does not count: it {result.set_aside}"
 
 
-def table(rows: Sequence[Row]) -> Iterator[str]:
+def table(rows: Sequence[StatusRow]) -> Iterator[str]:
     """Where the plans' names are long, they have only the options' values."""
     plans, words = [row.result.plan for row in rows], [status_word(row.result) for row in rows]
     names, word_width = [plan.name for plan in plans], max(len("known-failure"), *map(len, words))

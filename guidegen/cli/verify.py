@@ -110,10 +110,10 @@ def command(
             screen.warn(str(warning))
         with cancel_on_signals(asked.settings.cancel):
             if slurm:
-                from guidegen.slurm.request import load_site
+                from guidegen.slurm.request import load_cluster
                 from guidegen.slurm.verify import verify_on_cluster
 
-                site = load_site(project.root, slurm_settings, partition, account)
+                site = load_cluster(project.root, slurm_settings, partition, account)
                 paths = {name: recipe.path for name, recipe in asked.catalog.recipes.items()}
                 runs = verify_on_cluster(
                     asked.to_run, paths, site, asked.settings, asked.evidence, screen.say, screen.plan

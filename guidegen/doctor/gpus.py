@@ -62,7 +62,7 @@ _REMEDIES = {
 
 
 @dataclass(frozen=True)
-class Trial:
+class LibraryTrial:
     """What came of opening a library, and asking it for its GPUs."""
 
     path: str = ""
@@ -94,7 +94,9 @@ def driver_findings(
             yield Finding(kind="missing-driver", message=message, advice=driver.advice.strip())
 
 
-def _library_findings(driver: Driver, trial: Trial, environment: Mapping[str, str]) -> Iterator[Finding]:
+def _library_findings(
+    driver: Driver, trial: LibraryTrial, environment: Mapping[str, str]
+) -> Iterator[Finding]:
     if not trial.path:
         yield why_not_loaded(driver, trial, environment)
     elif is_a_mock(Path(trial.path)):
@@ -116,7 +118,7 @@ def _without_driver(root: Path, pci_vendor: str) -> list[str]:
     ]
 
 
-def try_library(driver: Driver, python: Path, environment: Mapping[str, str]) -> Trial:
+def try_library(driver: Driver, python: Path, environment: Mapping[str, str]) -> LibraryTrial:
     """The first of its places that loads, or else the most telling failure."""
     failures = []
     for name in _names(driver, environment):
@@ -137,22 +139,22 @@ def _names(driver: Driver, environment: Mapping[str, str]) -> list[str]:
     ]
 
 
-def _try(name: str, driver: Driver, python: Path, environment: Mapping[str, str]) -> Trial:
+def _try(name: str, driver: Driver, python: Path, environment: Mapping[str, str]) -> LibraryTrial:
     command = [str(python), "-I", "-c", _TRY, name, driver.start_function, driver.count_function]
     try:
         ran = subprocess.run(
             command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
         )
     except subprocess.TimeoutExpired:
-        return Trial(error=f"it did not answer within {_SECONDS} s")
+        return LibraryTrial(error=f"it did not answer within {_SECONDS} s")
     for line in ran.stdout.splitlines():  # the library may print too
         if line.startswith((b'{"path"', b'{"error"')):
-            return Trial(**json.loads(line))
+            return LibraryTrial(**json.loads(line))
     said = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
-    return Trial(error=f"it ended the program with status {ran.returncode}. {said}".strip())
+    return LibraryTrial(error=f"it ended the program with status {ran.returncode}. {said}".strip())
 
 
-def _is_absent(driver: Driver, trial: Trial) -> bool:
+def _is_absent(driver: Driver, trial: LibraryTrial) -> bool:
     """As opposed to being there, and lacking something itself."""
     missing = _NOT_FOUND.match(trial.error)
     return missing is not None and ("/" in missing[1] or missing[1] == driver.library)
@@ -167,7 +169,7 @@ def copies_of(pattern: str, driver: Driver, environment: Mapping[str, str]) -> l
     return [Path(path) for path in found if Path(path).is_file()]
 
 
-def why_not_loaded(driver: Driver, trial: Trial, environment: Mapping[str, str]) -> Finding:
+def why_not_loaded(driver: Driver, trial: LibraryTrial, environment: Mapping[str, str]) -> Finding:
     if _is_absent(driver, trial):
         message, advice = _for_absent(driver, environment)
     elif missing := _NOT_FOUND.match(trial.error):

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from guidegen import __version__
 from guidegen.doctor.environment import PYTHON, Environment
-from guidegen.doctor.stack import DoctorFile, Release, Stack, choose_release, load_stack, series, within
+from guidegen.doctor.stack import DoctorFile, Stack, StackRelease, choose_release, load_stack, series, within
 from guidegen.evidence.scrub import Scrubber
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host
@@ -33,7 +33,7 @@ class Problem:
     """For what pip can't mend."""
 
 
-def problems_of(environment: Environment, release: Release, facts: DoctorFile) -> list[Problem]:
+def problems_of(environment: Environment, release: StackRelease, facts: DoctorFile) -> list[Problem]:
     """The likeliest cause of a failure first."""
     versions = environment.versions
     renames = _renames(versions, release, facts)
@@ -54,7 +54,7 @@ def problems_of(environment: Environment, release: Release, facts: DoctorFile) -
     return [p if facts.members.keys().isdisjoint(p.packages) else replace(p, flags=flags) for p in problems]
 
 
-def not_installed(release: Release, facts: DoctorFile) -> Problem:
+def not_installed(release: StackRelease, facts: DoctorFile) -> Problem:
     members = [name for name, member in facts.members.items() if release.has(member.releases)]
     undeclared = [entry.package for entry in facts.undeclared if release.has(entry.releases)]
     names = tuple(release.pins or members + undeclared)
@@ -80,7 +80,7 @@ def _built(version: Version) -> date | None:
 
 
 def _skew(
-    members: Mapping[str, Version], renames: Mapping[str, str], release: Release, facts: DoctorFile
+    members: Mapping[str, Version], renames: Mapping[str, str], release: StackRelease, facts: DoctorFile
 ) -> Iterator[Problem]:
     def fits(version: Version) -> bool:
         # Projects move on to the next number on different days.
@@ -103,7 +103,7 @@ def _skew(
 
 
 def _nightly_mix(
-    members: Mapping[str, Version], renames: Mapping[str, str], release: Release
+    members: Mapping[str, Version], renames: Mapping[str, str], release: StackRelease
 ) -> Iterator[Problem]:
     nightly = tuple(name for name, version in members.items() if version.is_prerelease)
     stable = tuple(name for name in members if name not in nightly)
@@ -119,7 +119,7 @@ def _nightly_mix(
         )
 
 
-def _renames(versions: Versions, release: Release, facts: DoctorFile) -> dict[str, str]:
+def _renames(versions: Versions, release: StackRelease, facts: DoctorFile) -> dict[str, str]:
     """Each installed name that this release does not use, with the one that it does."""
     renames = {}
     for name, member in facts.members.items():
@@ -135,7 +135,7 @@ def _renames(versions: Versions, release: Release, facts: DoctorFile) -> dict[st
     return renames
 
 
-def _other_names(renames: Mapping[str, str], versions: Versions, release: Release) -> Iterator[Problem]:
+def _other_names(renames: Mapping[str, str], versions: Versions, release: StackRelease) -> Iterator[Problem]:
     if not renames:
         return
     pairs = (
@@ -156,7 +156,7 @@ def _other_names(renames: Mapping[str, str], versions: Versions, release: Releas
     )
 
 
-def _working(package: str, release: Release, facts: DoctorFile) -> str:
+def _working(package: str, release: StackRelease, facts: DoctorFile) -> str:
     """A requirement for a version of any package that works with the release."""
     if package in facts.members:
         return release.requirement(package)
@@ -164,7 +164,7 @@ def _working(package: str, release: Release, facts: DoctorFile) -> str:
     return release.requirement(package, next((entry.instead for entry in entries), ""))
 
 
-def _missing(versions: Versions, release: Release, facts: DoctorFile) -> Iterator[Problem]:
+def _missing(versions: Versions, release: StackRelease, facts: DoctorFile) -> Iterator[Problem]:
     for entry in facts.undeclared:
         users = [name for name in entry.needed_by if name in versions]
         if users and entry.package not in versions and release.has(entry.releases):
@@ -177,7 +177,7 @@ def _missing(versions: Versions, release: Release, facts: DoctorFile) -> Iterato
             )
 
 
-def _broken(versions: Versions, release: Release, facts: DoctorFile) -> Iterator[Problem]:
+def _broken(versions: Versions, release: StackRelease, facts: DoctorFile) -> Iterator[Problem]:
     python = parse_version(versions.get(PYTHON, ""))
     for entry in facts.broken:
         version = parse_version(versions.get(entry.package, ""))
@@ -200,7 +200,7 @@ def _broken(versions: Versions, release: Release, facts: DoctorFile) -> Iterator
 
 @dataclass(frozen=True)
 class Diagnosis:
-    release: Release
+    release: StackRelease
     findings: tuple[Finding, ...]
     command: str | None
     """One line that mends all that pip can."""

@@ -32,7 +32,7 @@ def within(version: Version, versions: str) -> bool:
     return SpecifierSet(versions).contains(version.base_version)
 
 
-class Member(Strict):
+class ReleasePackage(Strict):
     """A package whose first two version numbers are the release's."""
 
     leads: bool = False
@@ -103,7 +103,7 @@ class DoctorFile(Strict):
 
     format: Format
     """The version of this file format: 1."""
-    members: dict[Package, Member] = Field(min_length=1)
+    members: dict[Package, ReleasePackage] = Field(min_length=1)
     """The packages that are released together. Of two leaders that disagree, the earlier is believed."""
     nightly_days: int = Field(default=14, ge=0)
     """Nightlies that were built within so many days belong together, whatever release they lead up to."""
@@ -177,7 +177,7 @@ def series(version: Version) -> tuple[int, int]:
 
 
 @dataclass(frozen=True)
-class Release:
+class StackRelease:
     name: str
     version: Version
     pins: Mapping[str, Pin]
@@ -202,7 +202,7 @@ class Release:
         return (pin.requirement if pin else package) + (wanted if otherwise is None else otherwise)
 
 
-def choose_release(versions: Mapping[str, str], stack: Stack, name: str | None) -> Release:
+def choose_release(versions: Mapping[str, str], stack: Stack, name: str | None) -> StackRelease:
     """The named release, or the one that most of the leading packages are of, or else the default."""
     if name is not None and (version := parse_version(name)):
         return _release(version, stack, "")
@@ -230,6 +230,6 @@ def choose_release(versions: Mapping[str, str], stack: Stack, name: str | None) 
     return replace(release, pins=stack.releases[name]) if name and release.version.is_prerelease else release
 
 
-def _release(version: Version, stack: Stack, origin: str) -> Release:
+def _release(version: Version, stack: Stack, origin: str) -> StackRelease:
     listed = next((name for name in stack.releases if parse_version(name) == version), "")
-    return Release(listed or str(version), version, stack.releases.get(listed, {}), origin)
+    return StackRelease(listed or str(version), version, stack.releases.get(listed, {}), origin)

@@ -10,7 +10,7 @@ import ahocorasick  # type: ignore[import-not-found]
 from guidegen.findings import lines
 from guidegen.findings.model import UNKNOWN
 from guidegen.findings.rules import Phrase, Rule
-from guidegen.findings.text import Block
+from guidegen.findings.text import Window
 
 Cues = Mapping[str, Iterable[int]]
 """For each squeezed literal in a block, the indexes of the lines in which it begins."""
@@ -50,7 +50,7 @@ class Signs:
             self._automaton.add_word(literal, literal)
         self._automaton.make_automaton()
 
-    def cues_in(self, block: Block) -> Cues:
+    def cues_in(self, block: Window) -> Cues:
         cues: dict[str, dict[int, None]] = defaultdict(dict)
         for end, literal in self._automaton.iter(block.squeezed):
             cues[literal][block.index_at(end + 1 - len(literal))] = None
@@ -80,7 +80,7 @@ class Hit:
         return self.sign.rule.role if self.sign else "cause"
 
 
-def _whole_messages(block: Block, hits: Iterable[Hit]) -> Iterator[Hit]:
+def _whole_messages(block: Window, hits: Iterable[Hit]) -> Iterator[Hit]:
     """In the order of the log, with one hit for each message, on whichever of its lines they were found."""
     held: Hit | None = None
     span = range(0)
@@ -104,7 +104,7 @@ def _ends(hit: Hit, held: Hit) -> bool:
     return is_open and hit.is_known and not rest[:1].isupper() and not lines.starts_entry(rest)
 
 
-def _is_part(block: Block, held: Hit, hit: Hit) -> bool:
+def _is_part(block: Window, held: Hit, hit: Hit) -> bool:
     """Any long line looks wrapped, so a crash or an error that stands by itself is never drawn into one."""
     if hit.role == "crash" and held.role != "crash" and hit.column == 0:
         return False
@@ -124,7 +124,7 @@ def _better(held: Hit, hit: Hit) -> Hit:
     return hit if hit.role == "cause" and held.role == "wrapper" else held
 
 
-def _over(block: Block, hit: Hit, span: range) -> Hit:
+def _over(block: Window, hit: Hit, span: range) -> Hit:
     if span == hit.span:
         return hit
     text = block.unwrapped(span)
@@ -141,7 +141,7 @@ _MOST_LINES_OF_A_LISTING = 400
 _ROLES = ("harmless", "cause", "crash", "wrapper")
 
 
-def hits_in(block: Block, signs: Signs) -> list[Hit]:
+def hits_in(block: Window, signs: Signs) -> list[Hit]:
     """In the order of the log, those in the block's context too."""
     cues = signs.cues_in(block)
     code, raised = _tracebacks(block, cues.get(lines.FRAME_CUE, ()))
@@ -165,7 +165,7 @@ def hits_in(block: Block, signs: Signs) -> list[Hit]:
     return [hit for hit in whole if hit.role != "harmless"]
 
 
-def _tracebacks(block: Block, indexes: Iterable[int]) -> tuple[set[int], set[int]]:
+def _tracebacks(block: Window, indexes: Iterable[int]) -> tuple[set[int], set[int]]:
     """The lines of tracebacks that show code, and those that name the exception."""
     code, raised = set(), set()
     for index in indexes:
@@ -185,7 +185,7 @@ def _tracebacks(block: Block, indexes: Iterable[int]) -> tuple[set[int], set[int
     return code, raised
 
 
-def _listing(block: Block, index: int) -> range | None:
+def _listing(block: Window, index: int) -> range | None:
     """The lines of a notebook's or a boxed traceback, up to the one that names the exception."""
     if lines.LISTING.match(heading := block.lines[index][: lines.HEAD]):
         for after in range(index + 1, min(index + _MOST_LINES_OF_A_LISTING, len(block.lines))):
@@ -197,7 +197,7 @@ def _listing(block: Block, index: int) -> range | None:
     return None
 
 
-def _known(block: Block, index: int, sign: Sign) -> Hit | None:
+def _known(block: Window, index: int, sign: Sign) -> Hit | None:
     span = block.cut_span(index)
     if not sign.is_hint and lines.is_retried(block.unwrapped(span), *block.lines[span.stop : span.stop + 1]):
         return None
@@ -214,7 +214,7 @@ def _known(block: Block, index: int, sign: Sign) -> Hit | None:
     return None
 
 
-def _readings(block: Block, index: int, phrase: Phrase) -> Iterator[tuple[range, str]]:
+def _readings(block: Window, index: int, phrase: Phrase) -> Iterator[tuple[range, str]]:
     """The line alone, then with ever more of the neighbours that may be parts of it."""
     yield range(index, index + 1), block.lines[index]
     reach = block.reach(index)
@@ -244,7 +244,7 @@ def _best(hits: list[Hit]) -> Hit:
     return min((pair for pair in signed if pair[0].rule is rule), key=lambda pair: pair[0].order)[1]
 
 
-def _unknown(block: Block, index: int, is_raised: bool) -> Hit | None:
+def _unknown(block: Window, index: int, is_raised: bool) -> Hit | None:
     span = block.cut_span(index)
     text = block.unwrapped(span)
     strength = lines.strength(text)

@@ -10,7 +10,7 @@ from guidegen.findings import lines
 from guidegen.findings.hits import Hit
 from guidegen.findings.model import UNKNOWN
 from guidegen.findings.rules import Case, Rule, squeeze
-from guidegen.findings.text import CONTEXT, LONGEST_CONTEXT_LINE, Block
+from guidegen.findings.text import CONTEXT, LONGEST_CONTEXT_LINE, Window
 
 LONGEST_MESSAGE = 600
 LONGEST_DETAIL = 300
@@ -26,7 +26,7 @@ def _clip(text: str, column: int, length: int) -> str:
     return ("… " if start else "") + shown + (" …" if start + length < len(text) else "")
 
 
-def _message(block: Block, hit: Hit) -> str:
+def _message(block: Window, hit: Hit) -> str:
     """The error's line; of a long one, the part around the error."""
     text = hit.text.strip()
     if not hit.sign and text.endswith(("Error", "Exception", ":")):
@@ -39,7 +39,7 @@ def _message(block: Block, hit: Hit) -> str:
     return _clip(text, hit.column - (len(hit.text) - len(hit.text.lstrip())), LONGEST_MESSAGE)
 
 
-def _details(block: Block, hit: Hit, stop: int, patterns: Mapping[str, Sequence[str]]) -> dict[str, str]:
+def _details(block: Window, hit: Hit, stop: int, patterns: Mapping[str, Sequence[str]]) -> dict[str, str]:
     """What the error and the lines after it, up to the index `stop`, say of where it happened."""
     found = {name: word.rstrip(".,:;") or word for name, word in hit.words.items()}
     following = block.lines[hit.span.stop : min(stop, hit.span.stop + CONTEXT)]
@@ -73,7 +73,7 @@ def _is_another(other: Hit, hit: Hit) -> bool:
     return theirs.kind not in ours.because_of and ours.kind not in theirs.because_of
 
 
-def _above(block: Block, hit: Hit, others: set[int]) -> Iterator[str]:
+def _above(block: Window, hit: Hit, others: set[int]) -> Iterator[str]:
     """Upwards to the command or another error. Above an exception's traceback only the command counts."""
     is_outside = is_chained = False
     for index in reversed(range(max(hit.span.start - CONTEXT, 0), hit.span.start)):
@@ -90,7 +90,7 @@ def _above(block: Block, hit: Hit, others: set[int]) -> Iterator[str]:
             is_outside, is_chained = True, False
 
 
-def _below(block: Block, hit: Hit, others: set[int]) -> list[str]:
+def _below(block: Window, hit: Hit, others: set[int]) -> list[str]:
     """Downwards to the next command, or to another error and its traceback."""
     found: list[str] = []
     heading, is_chained = None, False
@@ -108,7 +108,7 @@ def _below(block: Block, hit: Hit, others: set[int]) -> list[str]:
     return found
 
 
-def _nearest_case(block: Block, hit: Hit, hits: Sequence[Hit], cases: Sequence[Case]) -> Case | None:
+def _nearest_case(block: Window, hit: Hit, hits: Sequence[Hit], cases: Sequence[Case]) -> Case | None:
     """The error's own words count first, and then the lines that belong to it, such as its frames."""
     if case := _case_in(_clip(hit.text, hit.column, LONGEST_CONTEXT_LINE), cases):
         return case
@@ -180,7 +180,7 @@ class Tally:
     def causes(self) -> list[Cause]:
         return sorted((c for kind in self._kinds.values() for c in kind.values()), key=lambda c: c.line)
 
-    def read(self, block: Block, hits: list[Hit]) -> None:
+    def read(self, block: Window, hits: list[Hit]) -> None:
         links = []
         if "aboveexception" in block.squeezed:
             links = [
@@ -205,7 +205,7 @@ class Tally:
         for index in links:
             self._note_link(block, index)
 
-    def _note_link(self, block: Block, index: int) -> None:
+    def _note_link(self, block: Window, index: int) -> None:
         if block.offset + index - self._line < CONTEXT:
             self._link = lines.CHAINED.match(block.lines[index], 0, lines.HEAD)
 

@@ -157,7 +157,7 @@ class _Wrapping:
         return self._has_next(index) and not starts_report(self._lines[index + 1])
 
 
-class Block:
+class Window:
     """Lines, of which those in `own` are reported on, and the others are context."""
 
     def __init__(self, before: list[str], own: list[str], after: list[str], start: int) -> None:
@@ -203,13 +203,13 @@ def _context(lines: list[str]) -> list[str]:
     return [line[:LONGEST_CONTEXT_LINE] for line in lines]
 
 
-def blocks(log: BinaryIO) -> Iterator[Block]:
+def blocks(log: BinaryIO) -> Iterator[Window]:
     """A log as blocks, each line of it `own` to exactly one."""
     before: list[str] = []
     own: list[str] = []
     start = 1
     for following in chain(read_lines(log), [[]]):
         if own:
-            yield Block(before, own, _context(following[:CONTEXT]), start)
+            yield Window(before, own, _context(following[:CONTEXT]), start)
         start += len(own)
         before, own = (before + _context(own[-CONTEXT:]))[-CONTEXT:], following

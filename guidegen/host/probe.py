@@ -64,7 +64,7 @@ def probe(work: Path, *, root: Path = Path("/"), environment: Mapping[str, str] 
         memory=min([os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), *memory_limits(root)]),
         disk=shutil.disk_usage(existing).free,
         system=_system(),
-        python=_steps_python(environment),
+        python=steps_python(environment),
         gpus=gpus,
         problems=problems,
     )
@@ -83,7 +83,7 @@ def without_own_environment(caller: Mapping[str, str]) -> dict[str, str]:
     return environment
 
 
-def _steps_python(caller: Mapping[str, str]) -> str:
+def steps_python(caller: Mapping[str, str]) -> str:
     """The version of the `python3` that a step finds, if there is one."""
     environment = without_own_environment(caller)
     program = shutil.which("python3", path=environment.get("PATH", os.defpath))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
-from guidegen.doctor.gpus import Trial, copies_of, driver_findings, try_library, why_not_loaded
+from guidegen.doctor.gpus import LibraryTrial, copies_of, driver_findings, try_library, why_not_loaded
 from guidegen.doctor.stack import DoctorFile, Driver
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host, minor_version
@@ -40,7 +40,7 @@ def gpu_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) 
         yield Finding(kind="gpu-unavailable", message="this host shows no GPU", advice=advice)
 
 
-def _installed(facts: DoctorFile, environment: Mapping[str, str]) -> list[tuple[Driver, Trial]]:
+def _installed(facts: DoctorFile, environment: Mapping[str, str]) -> list[tuple[Driver, LibraryTrial]]:
     """Beside a library that loads, another vendor's that does not has only come along with some package."""
     drivers = [driver for driver in facts.drivers.values() if driver.library]
     trials = [(driver, try_library(driver, Path(sys.executable), environment)) for driver in drivers]

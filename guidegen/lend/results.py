@@ -22,7 +22,7 @@ _KIND: Final = "gpu-results"
 _LOG_BYTES = 100_000
 
 
-class Results(Stored):
+class GpuResults(Stored):
     kind: Literal["gpu-results"]
     format: Format
     host: Host
@@ -35,7 +35,7 @@ class Results(Stored):
     """By a failed run's id, or where a run was stopped, the end of its log. The host will soon be gone."""
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: Path) -> GpuResults:
     try:
         data = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
@@ -43,7 +43,7 @@ def read_results(path: Path) -> Results:
     if not isinstance(data, dict) or data.get("kind") != _KIND:
         raise BadInput(f"{path} is not what `guidegen gpu` writes")
     try:
-        results = Results.model_validate(data)
+        results = GpuResults.model_validate(data)
     except ValidationError as error:
         raise BadInput(f"{path} can't be read: {first_error(error)}") from None
     if data.pop("sha256", None) != digest(data):
@@ -56,11 +56,11 @@ class ResultsFile:
     """It is whole on the disk after each change, and keeps the records of earlier calls."""
 
     path: Path
-    results: Results
+    results: GpuResults
 
     @classmethod
     def open(cls, path: Path, host: Host, findings: list[Finding]) -> "ResultsFile":
-        file = cls(path, read_results(path) if path.exists() else Results(kind=_KIND, format=1, host=host))
+        file = cls(path, read_results(path) if path.exists() else GpuResults(kind=_KIND, format=1, host=host))
         scrub = Scrubber()
         scrubbed = tuple(Finding(kind=finding.kind, message=scrub(finding.message)) for finding in findings)
         file.update(host=host, findings=scrubbed)

@@ -25,7 +25,7 @@ _BYTES_A_SECOND = 30e6
 
 
 @dataclass(frozen=True)
-class Entry:
+class Queued:
     plan: Plan
     """A plan, or its rehearsal."""
     seconds: float
@@ -59,20 +59,20 @@ def _is_free(plan: Plan, max_download: int, environment: Mapping[str, str]) -> b
 
 def in_order(
     plans: Sequence[Plan], real: Mapping[str, Plan], known: Evidence, host: Host, budget: float
-) -> list[Entry]:
+) -> list[Queued]:
     """`real` has the real plans by name. The first of `plans` says which packages are installed first."""
     costs = {plan.name: _costs(plan, real[plan.name], known) for plan in plans}
     settled = {plan.name for plan in plans if _has_passed(plan, known, host)}
-    entries: list[Entry] = []
+    entries: list[Queued] = []
 
-    def entry_for(plan: Plan) -> Entry:
+    def entry_for(plan: Plan) -> Queued:
         built = {prefix for entry in entries for prefix in entry.plan.prefixes}
         seconds = sum(
             s for prefix, s in zip(plan.prefixes, costs[plan.name], strict=True) if prefix not in built
         )
-        return Entry(plan, seconds)
+        return Queued(plan, seconds)
 
-    def rank(entry: Entry) -> tuple[float, ...]:
+    def rank(entry: Queued) -> tuple[float, ...]:
         plan = entry.plan
         alike = sum(_flow(earlier.plan) == _flow(plan) for earlier in entries)
         installed = [earlier.plan.pins for earlier in entries] or [plans[0].pins]
@@ -162,7 +162,7 @@ class Session:
         self._at = ("", "", 0.0)
 
     def run(
-        self, entries: Sequence[Entry], shared: Mapping[str, Path], done: Callable[[Outcome], None]
+        self, entries: Sequence[Queued], shared: Mapping[str, Path], done: Callable[[Outcome], None]
     ) -> None:
         """`shared` gives each recipe's folder of shared data."""
         self._file.update(stopped="")
@@ -185,7 +185,7 @@ class Session:
             self.outcomes.append(outcome)
             done(outcome)
 
-    def _is_worth_starting(self, entry: Entry) -> bool:
+    def _is_worth_starting(self, entry: Queued) -> bool:
         """Not if it would end where another has, nor for an install that there is no time to use."""
         for outcome in self.outcomes:
             stopped = outcome.result.stopped_at

@@ -13,7 +13,7 @@ from guidegen.plan.wrappers import with_commands
 from guidegen.project import is_guide
 from guidegen.recipe.checks import Expect, Needs, Ready
 from guidegen.recipe.document import read_bounded
-from guidegen.recipe.fields import parse_size
+from guidegen.recipe.fields import UNSHOWABLE, parse_size
 from guidegen.recipe.load import LoadedStep, Origin
 from guidegen.recipe.reading import reading_of
 
@@ -21,7 +21,6 @@ RUN_TIMEOUT = 30 * 60
 READY_TIMEOUT = 5 * 60
 
 # A page can't show these, so what was shown would not be what is run.
-_UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 def joined(first: Needs | None, second: Needs | None) -> Needs | None:
@@ -167,7 +166,7 @@ def _project_inputs(names: tuple[str, ...], root: Path) -> str:
 def _block(text: str, origin: Origin, key: str) -> str:
     if not text.strip() and key not in ("content", "show"):
         raise BadInput(origin.at(key).fault(f"'{key}' has no commands"))
-    if found := _UNSHOWABLE.search(text):
+    if found := UNSHOWABLE.search(text):
         message = (
             f"the control character {found[0]!r} can't be shown on a page; write it in bash's $'...' form"
         )
@@ -224,7 +223,7 @@ def read_file(name: str, origin: Origin, root: Path) -> File:
         text = read_bounded(path).decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise BadInput(origin.fault(f"{path} is not UTF-8 text")) from None
-    if found := _UNSHOWABLE.search(text):
+    if found := UNSHOWABLE.search(text):
         raise BadInput(
             origin.fault(f"{path} has the control character {found[0]!r}, which a page can't show")
         )

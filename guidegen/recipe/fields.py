@@ -1,6 +1,5 @@
 """The building blocks of every file's schema, with durations and sizes as people write them.
 
-
 YAML scalars reach the schema as text, so `3.10` stays `3.10` and `no` stays `no`. A field's type says what
 the text means.
 """
@@ -22,6 +21,8 @@ from pydantic import (
 )
 
 DEFAULT_MAX_DOWNLOAD = "10GB"
+UNSHOWABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+"""A control character, which no page could show and no reader type."""
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _BYTES = {"b": 1} | {

@@ -43,7 +43,7 @@ class GpuKind(Strict):
     """Of each GPU. Slurm does not know it."""
 
 
-class Site(Strict):
+class ClusterSettings(Strict):
     """What is left out takes Slurm's default."""
 
     format: Format
@@ -62,10 +62,12 @@ class Site(Strict):
     """In order of preference. An architecture that is not listed is taken to be its own type."""
 
 
-def load_site(root: Path, path: Path | None = None, partition: str = "", account: str = "") -> Site:
+def load_cluster(
+    root: Path, path: Path | None = None, partition: str = "", account: str = ""
+) -> ClusterSettings:
     """The settings in `path` or the project's `slurm.yaml`, under those given here."""
     path = path or yaml_file(root / "slurm")
-    site = load_document(path, Site)[0] if path else Site(format=1)
+    site = load_document(path, ClusterSettings)[0] if path else ClusterSettings(format=1)
     if partition:
         gpus = tuple(kind.model_copy(update={"partition": ""}) for kind in site.gpus)
         site = site.model_copy(update={"partition": partition, "gpus": gpus})
@@ -80,7 +82,7 @@ def job_needs(plan: Plan, max_download: int) -> Needs:
     return total
 
 
-def requests(needs: Needs, site: Site) -> list[list[str]]:
+def requests(needs: Needs, site: ClusterSettings) -> list[list[str]]:
     """sbatch's arguments for each way to meet the needs, the preferred one first.
 
     There are none if the site's GPUs of that architecture are all too small.
@@ -101,7 +103,7 @@ def _gres(gpu_type: str | None, count: int) -> str:
     return f"gpu:{gpu_type}:{count}" if gpu_type else f"gpu:{count}"
 
 
-def _arguments(needs: Needs, site: Site, gres: str = "", kind: GpuKind | None = None) -> list[str]:
+def _arguments(needs: Needs, site: ClusterSettings, gres: str = "", kind: GpuKind | None = None) -> list[str]:
     memory = max(needs.memory, site.memory)
     options = {
         "partition": (kind and kind.partition) or site.partition,

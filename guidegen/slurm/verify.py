@@ -27,7 +27,7 @@ from guidegen.slurm.job import (
     result_of_job,
     submit,
 )
-from guidegen.slurm.request import Site, job_needs, job_script, requests
+from guidegen.slurm.request import ClusterSettings, job_needs, job_script, requests
 from guidegen.workspace.runs import hold
 
 # All in seconds.
@@ -39,7 +39,7 @@ _FILE_DELAY = 60  # NFS may take this long to show another host's new file
 def verify_on_cluster(
     plans: Sequence[Plan],
     recipes: Mapping[str, Path],
-    site: Site,
+    site: ClusterSettings,
     settings: Settings,
     evidence: Path,
     say: Callable[[str], None] = lambda text: None,
@@ -78,7 +78,7 @@ class _Job:
 
 @dataclass
 class _Run:
-    site: Site
+    site: ClusterSettings
     settings: Settings
     evidence: Path
     say: Callable[[str], None]

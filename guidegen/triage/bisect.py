@@ -31,7 +31,7 @@ from guidegen.recipe.document import Model
 from guidegen.run.plan import run_plan
 from guidegen.run.record import Outcome
 from guidegen.run.settings import Settings
-from guidegen.triage.facts import Package, filled, load_facts
+from guidegen.triage.facts import PackageFacts, filled, load_facts
 from guidegen.workspace.pip import pip_settings, wheel_source
 
 
@@ -243,7 +243,7 @@ class Bisect:
             )
         return found
 
-    def _try(self, version: str, installing: list[int], facts: Package) -> Trial:
+    def _try(self, version: str, installing: list[int], facts: PackageFacts) -> Trial:
         run = run_plan(self.pinned(version), self.host, self.settings, self.shared)
         made = run.record
         failed = failed_at(made)
@@ -280,7 +280,7 @@ class Bisect:
         return ""  # it is not in a virtual environment, so there is nothing to hold the pin to
 
 
-def _changes(found: Bisection, facts: Package) -> str:
+def _changes(found: Bisection, facts: PackageFacts) -> str:
     versions = sorted(filter(None, map(parse_version, (found.last_good or "", found.first_bad or ""))))
     older, newer = (found.trial(str(v)).commit if facts.commit else str(v) for v in versions)
     return filled(facts.changes, good=older, bad=newer) if older and newer else ""

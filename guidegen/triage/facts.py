@@ -50,7 +50,7 @@ class Commit(Strict):
     matches: Annotated[str, AfterValidator(_one_group)]
 
 
-class Package(Strict):
+class PackageFacts(Strict):
     commit: Commit | None = None
     changes: Annotated[str, _naming("good", "bad")] = ""
     """The address of what changed from `{good}` to `{bad}`: commits if there is a `commit`, else versions."""
@@ -85,12 +85,14 @@ class Shrinker(Strict):
 
 class Facts(Strict):
     format: Format
-    packages: dict[str, Package] = Field(default_factory=dict)
+    packages: dict[str, PackageFacts] = Field(default_factory=dict)
     shrink: dict[str, Shrinker] = Field(default_factory=dict)
     """By the program's name."""
 
-    def package(self, name: str) -> Package:
-        return next((known for key, known in self.packages.items() if package_name(key) == name), Package())
+    def package(self, name: str) -> PackageFacts:
+        return next(
+            (known for key, known in self.packages.items() if package_name(key) == name), PackageFacts()
+        )
 
 
 def load_facts(shared: Path) -> Facts:

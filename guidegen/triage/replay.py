@@ -88,7 +88,7 @@ LARGEST_INPUT = 25_000_000
 
 
 @dataclass(frozen=True)
-class Call:
+class Invocation:
     """One use of a program by the step, with its arguments as bash expanded them."""
 
     folder: Path
@@ -99,7 +99,7 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Case:
+class FailingCase:
     """Files, and a command that fails on them in any folder."""
 
     shrinker: Shrinker
@@ -120,12 +120,12 @@ def noting_calls(step: Step, facts: Facts, notes: Path) -> str:
     )
 
 
-def calls_in(notes: Path) -> Iterator[Call]:
+def calls_in(notes: Path) -> Iterator[Invocation]:
     for note in os.fsdecode(notes.read_bytes()).split("\0\1\0")[:-1] if notes.exists() else ():
         folder, program, *arguments = note.split("\0")
         paths = {word: Path(folder, word) for word in arguments}
         inputs = {word: path for word, path in paths.items() if os.path.isfile(path)}  # noqa: PTH113 - never raises
-        yield Call(Path(folder), program, tuple(arguments), inputs)
+        yield Invocation(Path(folder), program, tuple(arguments), inputs)
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ class Shrinking:
     limit: float
     say: Callable[[str], None]
 
-    def smallest(self, calls: list[Call]) -> Case | None:
+    def smallest(self, calls: list[Invocation]) -> FailingCase | None:
         """A piece that fails as the whole does; failing that, the whole input of the call that does."""
         pieces = [pair for number, call in enumerate(calls) for pair in self._pieces(call, number)]
         # A piece that the error names is the culprit, where a smaller one may only fail in the same words.
@@ -153,7 +153,7 @@ class Shrinking:
                 return case
         return None
 
-    def _pieces(self, call: Call, number: int) -> Iterator[tuple[Call, Case, str]]:
+    def _pieces(self, call: Invocation, number: int) -> Iterator[tuple[Invocation, FailingCase, str]]:
         name, folder = Path(call.program).name, self.replay.run.path / f"pieces-{number}"
         shrinker, program = self.facts.shrink[name], shlex.quote(call.program)
         folder.mkdir()
@@ -169,11 +169,11 @@ class Shrinking:
         for path in files:
             shown = filled(shrinker.alone, program=name, piece=shlex.quote(path.name), flags=flags)
             command = filled(shrinker.alone, program=program, piece=shlex.quote(str(path)), flags=flags)
-            yield call, Case(shrinker, (path,), shown, whole, len(files)), command
+            yield call, FailingCase(shrinker, (path,), shown, whole, len(files)), command
 
-    def _whole(self, call: Call) -> Iterator[tuple[Call, Case, str]]:
+    def _whole(self, call: Invocation) -> Iterator[tuple[Invocation, FailingCase, str]]:
         name, inputs = Path(call.program).name, call.inputs
         if inputs and sum(path.stat().st_size for path in inputs.values()) <= LARGEST_INPUT:
             shown = shlex.join([name, *(inputs[a].name if a in inputs else a for a in call.arguments)])
-            case = Case(self.facts.shrink[name], tuple(inputs.values()), shown)
+            case = FailingCase(self.facts.shrink[name], tuple(inputs.values()), shown)
             yield call, case, shlex.join([call.program, *call.arguments])

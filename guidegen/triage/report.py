@@ -28,7 +28,7 @@ from guidegen.run.settings import Settings
 from guidegen.triage import reproducer
 from guidegen.triage.bisect import Bisection
 from guidegen.triage.facts import Facts, load_facts
-from guidegen.triage.replay import Case, Ran, Replay, Shrinking, calls_in, headline, noting_calls
+from guidegen.triage.replay import FailingCase, Ran, Replay, Shrinking, calls_in, headline, noting_calls
 from guidegen.triage.reproducer import Failure, bisections, last_worked
 from guidegen.workspace.leases import lease_port
 from guidegen.workspace.runs import end_processes, new_run
@@ -40,7 +40,7 @@ _LINES, _WIDTH = 25, 400
 class Attempt:
     """A `reproduce.sh`, and what came of running it."""
 
-    case: Case | None
+    case: FailingCase | None
     """None if it is the plan's own script."""
     sizes: Mapping[str, int]
     """Of the files beside it."""
@@ -147,7 +147,7 @@ class Report:
         return attempt
 
     def _attempt(
-        self, case: Case | None, scene: Outcome, replay: Replay, variables: Mapping[str, str]
+        self, case: FailingCase | None, scene: Outcome, replay: Replay, variables: Mapping[str, str]
     ) -> Attempt:
         """Write the script and its input, and run them in an empty folder."""
         failure, draft = self.failure, replay.run.path / "report"

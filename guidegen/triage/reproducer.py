@@ -27,7 +27,7 @@ from guidegen.plan.script import STRICT, script
 from guidegen.plan.wrappers import here_document
 from guidegen.triage.bisect import Bisection, answers
 from guidegen.triage.facts import filled
-from guidegen.triage.replay import START, Case
+from guidegen.triage.replay import START, FailingCase
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ def up_to(plan: Plan, index: int, last: Step, *, clean_up: bool = True) -> Plan:
     return replace(plan, parts=tuple(Part(part) for part in (steps[:first], steps[first:]) if part))
 
 
-def of_case(case: Case, record: Record) -> str:
+def of_case(case: FailingCase, record: Record) -> str:
     versions = {name: record.versions.get(package_name(name)) for name in case.shrinker.packages}
     packages = shlex.join(f"{name}=={v.partition('+')[0]}" if v else name for name, v in versions.items())
     names = [shlex.quote(path.name) for path in case.files]

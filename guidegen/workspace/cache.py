@@ -209,7 +209,7 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Use:
+class RunSpace:
     """One run's folder, which holds the results that it made."""
 
     folder: Path
@@ -230,7 +230,7 @@ def _size(folder: Path) -> int:
     return size
 
 
-def space_used(work: Path) -> list[Use]:
+def space_used(work: Path) -> list[RunSpace]:
     """The largest first."""
     results: dict[str, dict[Path, CachedResult]] = defaultdict(dict)
     for path in work.glob("results/*.json"):
@@ -241,7 +241,7 @@ def space_used(work: Path) -> list[Use]:
         made = results[run.path.name]
         stamps = (run.path, run.log, *(path.with_suffix(".users") for path in made))
         last_used = max(stamp.stat().st_mtime for stamp in stamps if stamp.exists())
-        uses.append(Use(run.path, _size(run.path), last_used, made))
+        uses.append(RunSpace(run.path, _size(run.path), last_used, made))
     return sorted(uses, key=lambda use: -use.size)
 
 
@@ -259,7 +259,7 @@ def _remove(folder: Path) -> None:
     shutil.rmtree(folder)
 
 
-def free(work: Path, unused_for: float = 0) -> list[Use]:
+def free(work: Path, unused_for: float = 0) -> list[RunSpace]:
     """Remove the runs that nothing has used for that many seconds. With the last go the downloads."""
     if not run_folders(work):
         return []

@@ -3,13 +3,13 @@ import subprocess
 import pytest
 
 from guidegen.audit.command import is_known, shown
-from guidegen.audit.shell import Shell
+from guidegen.audit.shell import DryShell
 
 
 class Heard:
     def __init__(self, commands, scripts=None):
         self.commands, self.lost_track, self.scripts = [], [], scripts or {}
-        self.jobs = Shell(self).run(commands)
+        self.jobs = DryShell(self).run(commands)
         self.shows = [c for c in self.commands if c.words[:1] == ("show",)]
 
     def command(self, command):

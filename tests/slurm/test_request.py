@@ -10,7 +10,7 @@ from guidegen.errors import BadInput
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
 from guidegen.recipe.checks import Needs
-from guidegen.slurm.request import job_needs, load_site, requests
+from guidegen.slurm.request import job_needs, load_cluster, requests
 
 SETTINGS = """
 format: 1
@@ -27,15 +27,15 @@ gpus:
 def site(tmp_path):
     def load(text=SETTINGS, **given):
         (tmp_path / "slurm.yaml").write_text(text)
-        return load_site(tmp_path, **given)
+        return load_cluster(tmp_path, **given)
 
     return load
 
 
 def test_without_settings_the_architecture_is_the_type(tmp_path):
-    assert requests(Needs(gpu="gfx942", gpus=8), load_site(tmp_path)) == [["--gres=gpu:gfx942:8"]]
-    assert requests(Needs(gpus=2), load_site(tmp_path)) == [["--gres=gpu:2"]]
-    assert requests(Needs(), load_site(tmp_path)) == [[]]
+    assert requests(Needs(gpu="gfx942", gpus=8), load_cluster(tmp_path)) == [["--gres=gpu:gfx942:8"]]
+    assert requests(Needs(gpus=2), load_cluster(tmp_path)) == [["--gres=gpu:2"]]
+    assert requests(Needs(), load_cluster(tmp_path)) == [[]]
 
 
 def test_each_kind_that_can_run_the_code_is_offered_in_order(site):

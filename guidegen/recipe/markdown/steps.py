@@ -10,6 +10,7 @@ from typing import Any
 from guidegen.bash import scan
 from guidegen.bash.patterns import pattern
 from guidegen.errors import BadInput, Fault, near_miss
+from guidegen.recipe.fields import UNSHOWABLE
 from guidegen.recipe.markdown import outputs, roles
 from guidegen.recipe.markdown.answers import (
     Draft,
@@ -36,7 +37,6 @@ _SAYS_IT_RAISES = pattern(
     r"(?i)# ?(?:[=-]+> *)?(?:this |it )?(?:will )?(?:raises?|throws?|fails?|[\w.]*error)\b"
 )
 _SUBCLASS = pattern(r"(?m)^class (\w+)\(")
-_CONTROL = pattern(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
 @dataclass
@@ -248,7 +248,7 @@ def _unfit(role: Role) -> Iterator[tuple[str, str]]:
             yield f"it has the placeholder {word}", "skip" if is_usage else f"set {shlex.quote(word)}=VALUE"
         if not python and (clause := scan.obstacle(text)):
             yield clause, "skip"
-    if _CONTROL.search(role.text):
+    if UNSHOWABLE.search(role.text):
         yield "it has a control character, which a page can't show", "skip"
 
 
@@ -327,7 +327,7 @@ def _replaced(marked: Marked, role: Role, over: PassedOver) -> Draft:
 def _shown(marked: Marked, role: Role, reason: str, mark: str = "", *, needed: bool = False) -> Draft:
     """With a `mark`, it is in doubt until it has that. What is `needed` may be why a later block fails."""
     # Escape codes in pasted output can't be shown on a page, and are no reason to refuse the guide.
-    text = _CONTROL.sub("\ufffd", marked.block.text)
+    text = UNSHOWABLE.sub("\ufffd", marked.block.text)
     keys = {"language": role.label, "show": text, "reason": reason, "unverified": bool(mark)}
     is_harmless = mark.startswith(("skip", "tab"))
     doubt = guess(marked.block, f"it was not run: {reason}", mark, sure=is_harmless) if mark else None

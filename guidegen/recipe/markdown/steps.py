@@ -33,9 +33,6 @@ from guidegen.recipe.session import read_session
 _DECIDING = ("skip", "as", "output", "file", "answers")
 _WARNINGS = ("warning", "caution", "danger", "error")
 _FOR_WINDOWS = pattern(r"(?im)^ *#.*\bwindows\b|^[^#\n]*\\Scripts\\")
-_SAYS_IT_RAISES = pattern(
-    r"(?i)# ?(?:[=-]+> *)?(?:this |it )?(?:will )?(?:raises?|throws?|fails?|[\w.]*error)\b"
-)
 _SUBCLASS = pattern(r"(?m)^class (\w+)\(")
 
 
@@ -207,8 +204,6 @@ class Drafter:
             return guess(block, "it may be another way to do what was just done", "skip", sure=False)
         if roles.has_a_condition(block):
             return guess(block, "it is for some readers only", "skip", sure=False)
-        if role.is_python and _SAYS_IT_RAISES.search(role.text):
-            return guess(block, "a comment in it speaks of an error", "may-fail", sure=False)
         if name := self._defined_again(role):
             told = f"it is a whole program, and defines {name} again in the Python of the blocks before it"
             return guess(block, told, "skip", sure=False)

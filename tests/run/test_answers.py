@@ -22,6 +22,7 @@ def guide(lab, text, name="guide.md"):
         ("'''pycon\n>>> 1\n1\n>>> 2\n'''", "partial"),
         ("'''python\n{}['a']  # raises KeyError\nprint(1)  # 1\n'''", "passed"),
         ("'''python\n[][1]  # raises KeyError\n'''", "failed"),
+        ("'''python\n# error, as it has no a\n{}['a']\n'''", "partial"),
         ("'''python\n{}['a']  # this fails, as it has no a\n'''", "partial"),
         ("'''console\n$ seq 3000\n1\n...\n1500\n...\n'''", "passed"),
     ],

@@ -193,6 +193,7 @@ class Drafter:
             with_prompts(draft)
         else:
             with_comments(draft, self._earlier.quoted)
+        if role.kind != "session" or role.is_python:
             doubt_a_failure(draft)
         return draft
 

@@ -109,6 +109,8 @@ def _cache_of_the_session(tmp_path_factory):
     """For the fixtures that outlast a test."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        # By these a test tells its steps where things are, and what to do.
+        patch.setenv("GUIDEGEN_PASS_ENV", "LAB REAL PLACES OPT PORT WHERE WANTED BROKEN SERVICE_TOKEN")
         yield
 
 

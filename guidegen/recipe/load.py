@@ -61,7 +61,7 @@ class LoadedRecipe:
     value_origins: Mapping[tuple[str, str], Origin]
     steps: tuple[LoadedStep, ...]
     allowed: tuple[str, ...] = ()
-    """The project's patterns of variables that reach a clean shell."""
+    """The project's patterns of variables that reach the shell."""
     mocks: Mapping[str, tuple[SharedMock, Origin]] = field(default_factory=dict)
     """Those that the values name."""
 
@@ -110,7 +110,7 @@ def load_recipe(path: Path) -> LoadedRecipe:
     steps = tuple(shared.expand(recipe.steps, origin, (), ()))
     folder = home.resolve()
     root = folder.parent if folder.name == "recipes" else folder if shared.used else path.parent.resolve()
-    listed = yaml_file(home / "shared/environment") if recipe.environment == "clean" else None
+    listed = yaml_file(home / "shared/environment")
     allowed = load_document(listed, SharedEnvironment)[0].allow if listed else ()
     return LoadedRecipe(
         recipe_name(path), recipe, origin, root, options, value_origins, steps, allowed, mocks

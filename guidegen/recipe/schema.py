@@ -124,8 +124,8 @@ class Recipe(Strict):
     vars: Vars = Field(default_factory=dict)
     """Template variables: text, lists or mappings. They may use each other."""
     environment: Literal["inherited", "clean"] = "inherited"
-    """With `clean`, the shell gets only a short fixed list of variables, `secrets`, `needs.env`, and the
-    patterns in `recipes/shared/environment.yaml`."""
+    """The shell gets a short fixed list of variables, `secrets`, `needs.env`, and the patterns in
+    `recipes/shared/environment.yaml`. Unless this is `clean`, it gets the host's settings too."""
     templates: bool = True
     """With `false`, `{{` and `{% ` are ordinary text."""
     servers: Literal["declared", "detected"] = "declared"

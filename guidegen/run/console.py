@@ -22,6 +22,7 @@ from guidegen.plan.script import relaxes, settling, watch_over
 from guidegen.recipe.fields import format_duration
 from guidegen.run.context import Context
 from guidegen.run.exchanges import Exchanges
+from guidegen.run.removals import require_safe_removals
 from guidegen.run.replies import Replies
 from guidegen.run.servers import Servers
 from guidegen.run.settings import Cancelled
@@ -86,6 +87,7 @@ class Console:
         folder = self._context.run.plan
         if self._opening:
             self.chore("")
+        require_safe_removals(step, self.shell)
         self.servers.claim_address(step)
         if step.stop:
             self.servers.release(step.stop)

@@ -258,6 +258,7 @@ def _missed(
     ending = ending.replace(
         f'File "{context.folder.path}/', 'File "'
     )  # a saved file, by the guide's name for it
+    failure.doubt = failure.doubt or context.environment.missed(ending, step)
     miss = miss_of(step, failure, ending, context.part.steps, context.misses)
     context.misses.append(miss)
     question = miss.question and stored(miss.question, step)
@@ -343,6 +344,8 @@ def _outcome(
     for step, result in zip(context.part.steps, reached, strict=False):
         if step.runs and result.status != "skipped":
             ran.append(step)
+            for doubt in environment.doubts_about(step) if result.held else ():
+                context.doubt(step, doubt)
             if doubts := tuple(dict.fromkeys(context.doubts[step.id])):
                 result = result.model_copy(update={"doubts": doubts})
         metered.append(_metered(result, console))

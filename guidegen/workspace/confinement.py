@@ -63,8 +63,7 @@ class Confinement:
             variables["TMPDIR"] = str(run.path / "tmp")
         withheld = set()
         for name, value in caller.items():
-            is_a_place = value.startswith(("/", "~")) and _PLACES.match(name.upper())
-            if is_a_place and name not in declared and not _lies_in(Path(value), granted):
+            if is_a_place(name, value) and name not in declared and not _lies_in(Path(value), granted):
                 withheld.add(name)
         return cls(() if plan.allow_sudo else writable, variables, frozenset(withheld))
 
@@ -91,6 +90,10 @@ class Confinement:
             if (bare := _BARE_NAME.search(line)) and not os.path.lexists(folder / bare[1]):
                 return Path(bare[1])
         return None
+
+
+def is_a_place(variable: str, value: str) -> bool:
+    return value.startswith(("/", "~")) and bool(_PLACES.match(variable.upper()))
 
 
 def _nearest_existing(path: Path) -> Path:

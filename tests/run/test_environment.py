@@ -24,27 +24,81 @@ def private_tool(lab, monkeypatch):
 @pytest.mark.parametrize(
     ("step", "named"),
     [
-        ('echo "$WEIGHTS"', True),
-        ('echo "${WEIGHTS:-none}"', True),
-        ("cat > read.py <<'END'\nos.environ['WEIGHTS']\nEND", True),
+        ('test "$WEIGHTS" = mine', True),
+        ({"session": '$ echo "$WEIGHTS"\nmine'}, True),
+        ("python3 - <<'END'\nimport os; os.environ['WEIGHTS']\nEND", True),
+        ('test "${WEIGHTS:-none}" = none', False),
         ('WEIGHTS=here; echo "$WEIGHTS"', False),
         ("echo WEIGHTS", False),
-        ({"run": 'echo "$WEIGHTS"', "needs": {"env": "WEIGHTS"}}, False),
+        ({"run": 'test "$WEIGHTS" = mine', "needs": {"env": "WEIGHTS"}}, False),
     ],
 )
-def test_a_variable_that_steps_read_and_neither_set_nor_declare_is_named(lab, monkeypatch, step, named):
+def test_a_variable_that_steps_read_and_neither_set_nor_declare_is_a_doubt(lab, monkeypatch, step, named):
     monkeypatch.setenv("WEIGHTS", "mine")
     lab.recipe(step)
-    assert ("WEIGHTS" in borrowed(lab)) is named
+    assert ("WEIGHTS" in borrowed(lab, exit_code=int(named))) is named
+    assert lab.results("status")[0]["status"] == ("partial" if named else "passed")
 
 
-@pytest.mark.parametrize("name", ["PYTHONPATH", "BASH_ENV", "LD_LIBRARY_PATH"])
-def test_a_variable_that_brings_code_in_is_named_unless_the_shell_is_clean(lab, monkeypatch, name):
+@pytest.mark.parametrize("name", ["PYTHONPATH", "BASH_ENV", "LD_LIBRARY_PATH", "SERVICE_API_KEY"])
+def test_a_variable_that_only_a_program_would_read_is_kept_from_the_steps(lab, monkeypatch, name):
     monkeypatch.setenv(name, "/dev/null")
-    lab.recipe("true")
-    assert name in borrowed(lab)
-    lab.recipe("true", environment="clean")
+    lab.recipe(f'test "$(env | grep -c ^{name} || true)" = 0')
     assert borrowed(lab) == []
+
+
+def test_the_caller_s_pythonpath_gives_no_pass(lab, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(lab.write("mine/only_mine.py", "").parent))
+    lab.recipe("export PYTHONPATH=$PYTHONPATH:src", "python3 -c 'import only_mine'")
+    assert lab.verify()["status"] == "failed"
+
+
+def test_the_host_s_settings_reach_the_steps_with_no_doubt(lab, monkeypatch):
+    for name in ("no_proxy", "PIP_RETRIES", "SITE_LICENCE"):
+        monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("GUIDEGEN_PASS_ENV", "SITE_*")
+    lab.recipe('test "$no_proxy$PIP_RETRIES$SITE_LICENCE" = 111')
+    assert lab.verify()["status"] == "passed"
+
+
+@pytest.mark.parametrize("command", ['test -n "$DATA_SET"', 'sh "$LAB/tool.sh"'])
+def test_a_guide_s_question_about_a_variable_is_settled_by_its_remedy(lab, monkeypatch, command):
+    monkeypatch.setenv("DATA_SET", "mine")
+    lab.write("tool.sh", ': "${DATA_SET?is not set}"\n')
+    block = f"```bash\n{command}\n```\n"
+    lab.write("guide.md", block)
+    result = lab.verify("guide.md")
+    [doubt] = result["doubts"]
+    assert (result["status"], result["exit"], doubt["place"]) == ("partial", 1, "guide.md:1")
+    lab.write("guide.md", f"{doubt['remedy']}\n{block}")
+    assert lab.verify("guide.md")["status"] == "passed"
+
+
+def test_the_mark_set_declares_its_variable(lab, monkeypatch):
+    monkeypatch.setenv("DATA_SET", "mine")
+    lab.write("guide.md", "<!-- guidegen: set <name>=$DATA_SET -->\n```bash\ntest <name> = mine\n```\n")
+    assert lab.verify("guide.md")["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    "removal", ['rm -rf "$HF_HOME"{}/*', "rm -r ${{NOBODY_S}}{}", 'find "$NOBODY_S{}" -delete']
+)
+def test_a_removal_below_an_empty_variable_is_not_run(lab, monkeypatch, removal):
+    monkeypatch.setenv("HF_HOME", str(lab.root / "models"))
+    planted = lab.write("planted/notes.txt", "mine")
+    lab.recipe(removal.format(planted.parent))
+    result = lab.verify()
+    assert planted.exists()
+    assert (result["status"], result["exit"]) == ("partial", 1)
+
+
+def test_a_removal_below_a_variable_that_is_set_or_tested_is_run(lab):
+    lab.recipe(
+        'A=$PWD; mkdir a b; rm -r "$A"/a',
+        'rm -r "$A"/b',
+        'if [ -n "$NOBODY_S" ]; then rm -r "$NOBODY_S$LAB"/c "$NOBODY_S"/"$LAB"/c; fi',
+    )
+    assert lab.verify()["status"] == "passed"
 
 
 @pytest.mark.usefixtures("private_tool")

@@ -149,6 +149,7 @@ def test_a_time_limit_fails_the_step(lab):
 
 def test_a_failure_shows_the_step_its_output_its_log_and_a_way_back_in(lab, monkeypatch):
     monkeypatch.setenv("PRIVATE", "the-caller-s-own")
+    monkeypatch.setenv("GUIDEGEN_PASS_ENV", "PRIVATE")
     lab.recipe(
         "mkdir sub; cd sub; export A='x y'; b=(1 2); f() { echo \"$A ${b[1]} ${PWD##*/}\"; }",
         "seq 500; false",

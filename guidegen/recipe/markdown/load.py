@@ -21,7 +21,7 @@ from guidegen.recipe.markdown.settings import settings_for
 from guidegen.recipe.markdown.setup import setup_step, started
 from guidegen.recipe.markdown.steps import Drafter, Earlier
 from guidegen.recipe.markdown.text import Text, decoded, find_included
-from guidegen.recipe.markdown.unset import Unset
+from guidegen.recipe.markdown.unset import Unset, variables_needed
 from guidegen.recipe.reading import Reading
 from guidegen.recipe.schema import Recipe, Step
 
@@ -104,7 +104,8 @@ class _Reader:
             self.whole[name] += [] if trail and name == "start" else said
         self.earlier.unset.give(_given(marks))
         drafter = Drafter(marks, settings.labels, self.earlier, lambda name: bool(find_included(name, path)))
-        return text, [item for item in items if isinstance(item, Heading)], drafts + drafter.drafts()
+        drafts += [_needing(marks.variables, draft) for draft in drafter.drafts()]
+        return text, [item for item in items if isinstance(item, Heading)], drafts
 
     def _setup(self, mark: Mark) -> list[Draft]:
         if mark.text in self._set_up:  # both guides have it from one glob
@@ -130,6 +131,15 @@ class _Reader:
             _as_setup(draft, f"after {mark.text}")
         # Its clean-up would undo what this guide comes after it for.
         return [draft for draft in drafts if not draft.keys.get("always")]
+
+
+def _needing(variables: set[str], draft: Draft) -> Draft:
+    """The mark `set <name>=$VARIABLE` declares that variable."""
+    names = sorted(variables & variables_needed(draft.code)) if variables else []
+    if names:
+        needs = draft.keys.get("needs", {})
+        draft.keys["needs"] = needs | {"env": [*names, *filter(None, [needs.get("env")])]}
+    return draft
 
 
 def _given(marks: Marks) -> set[str]:

@@ -28,6 +28,8 @@ class Marks:
     defaults: dict[str, Any] = field(default_factory=dict)
     """Keys for every block that runs."""
     defaults_place: Place | None = None
+    variables: set[str] = field(default_factory=set)
+    """The caller's, which `set` puts into blocks."""
 
 
 def _pairs(argument: str) -> dict[str, str]:
@@ -161,6 +163,7 @@ class _Reader:
         elif name == "set":
             for old, new in _pairs(mark.text).items():
                 self._values[old or _given(old)] = new, replace(mark, text=old)
+                self.marks.variables.update(re.findall(r"^\$\{?(\w+)\}?$", new))
                 self._unused[replace(mark, text=old)] = f"no later block has '{old}'"
         elif name in ("skip-section", "skip-rest"):
             heading = following if isinstance(following, Heading) and _is_near(mark, following) else None

@@ -59,7 +59,7 @@ def _reads(code: str) -> dict[str, int]:
 
 
 @lru_cache(maxsize=1024)
-def _sets(code: str) -> frozenset[str]:
+def variables_set(code: str) -> frozenset[str]:
     """Those that keep their value after it. `A=1 program` sets none."""
     bare = re.sub(r"\$?\([^()]+\)|`[^`]*`", "x", scan.bare(code)) if "=" in code else ""
     names = set(re.findall(rf"(?<!\S)({_NAME})\+?=", " ".join(_ASSIGNMENTS.findall(bare))))
@@ -69,9 +69,9 @@ def _sets(code: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1024)
-def _needs(code: str) -> frozenset[str]:
+def variables_needed(code: str) -> frozenset[str]:
     """The variables that it reads before it has set them itself."""
-    own = _sets(code)
+    own = variables_set(code)
     set_at: dict[str, int] = {}
     for found in re.finditer(rf"""\b({_NAME})\+?=(?=((?:"[^"\n]*"|[^\s;&]){{0,200}}))""", code):
         set_at.setdefault(found[1], found.end(2))
@@ -143,7 +143,7 @@ class Unset:
         """By it, the functions that it calls and the files that it sources: all that runs in this shell."""
         names: set[str] = set()
         for text in self._reached(top, scripts=False):
-            names |= _sets(text)
+            names |= variables_set(text)
         return names
 
     def _reached(self, top: str, *, scripts: bool) -> list[str]:
@@ -196,7 +196,7 @@ class Unset:
         texts = self._reached("\n".join(text for text, _ in code), scripts=True)
         own = self._set_by(top)
         for text in texts:
-            yield from self._unset_among(_needs(text) - (own - _sets(text)))
+            yield from self._unset_among(variables_needed(text) - (own - variables_set(text)))
         if self._moved and any(map(_DESTROYS.search, texts)) and not _starts_afresh(top):
             yield f"it removes or moves files in the folder that line {self._moved} would have entered"
         for name in sorted(self._functions.keys() & set(re.findall(r"[\w-]+", scan.bare(top)))):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
-from guidegen.bash.watch import has_jobs
+from guidegen.bash.watch import STOP, has_jobs
 from guidegen.checks import expect
 from guidegen.checks.answers import stamps
 from guidegen.checks.failure import StepFailed, ended_with
@@ -49,6 +49,13 @@ __guidegen_note() {{
   elif [[ $- == *e* || ${{__guidegen_eased-}} ]]; then : "${{__guidegen_noted:=$1}}"; set +e; fi
 }}
 trap '__guidegen_note $?' ERR"""
+# The same where the watch would end it.
+_WATCH_GOES_ON = f"""
+{STOP}() {{
+  trap - DEBUG; [[ ! $__guidegen_failure ]] || echo "$__guidegen_failure" >&2
+  ((BASH_SUBSHELL == 0)) || exit "$__guidegen_status"
+  : "${{__guidegen_noted:=$__guidegen_status}}"; set +e
+}}"""
 
 
 class Console:
@@ -193,9 +200,12 @@ class Console:
         output, redirection = self._new_output(step, is_read=is_read)
         self.output = output
         self._give_up = step.ready.give_up if step.ready else None
+        watching = watch_over(step)
+        if watching and self._keeps_going:
+            watching += _WATCH_GOES_ON
         try:
             ending = self.shell.run(
-                step.commands, redirection, deadline, subshell=bool(step.outputs), watching=watch_over(step)
+                step.commands, redirection, deadline, subshell=bool(step.outputs), watching=watching
             )
             self._flush(step, output, ending, is_read=is_read)
             self._require_hope()

@@ -256,7 +256,7 @@ def test_keep_going_goes_on_in_the_same_shell_and_interpreter(lab):
     guide(
         lab,
         "'''pycon\n>>> 1 / 0\n>>> n = 1\n>>> {}['a']\n'''\n'''bash\nX=1\nfalse\ntrue\n'''\n"
-        "'''bash\n(false; true)\n'''\n'''bash\ncd gone && ls\ntrue\n'''\n'''bash\ntest $X = 1\n'''\n"
+        "'''bash\n(false; true)\n'''\n'''bash\ncd gone && ls\nX+=2\n'''\n'''bash\ntest $X = 12\n'''\n"
         "'''python\nassert n == 1\n'''\n'''bash\nexit 3\n'''\n'''bash\ntrue\n'''\n",
     )
     assert lab.verify("guide.md")["statuses"] == ["failed", *["skipped"] * 7]

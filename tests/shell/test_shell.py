@@ -82,7 +82,9 @@ def test_folder_variables_and_functions_carry_over_but_not_from_a_step_with_outp
         {"run": "cd ..; word=lost; touch made", "outputs": ["made"]},
         {"run": 'greet "$word from ${PWD##*/}"', "expect": {"contains": "hi kept from sub"}},
     )
-    assert lab.verify()["status"] == "passed"
+    result = lab.verify()
+    assert (result["status"], result["statuses"]) == ("partial", ["passed"] * 3)
+    assert [doubt["message"].count("runs in a subshell") for doubt in result["doubts"]] == [1, 1]
     assert lab.run_script().stdout == "hi kept from sub\n"
 
 

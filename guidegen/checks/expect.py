@@ -9,8 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from guidegen.checks.answers import check_image
-from guidegen.checks.answers import degeneracy as degeneracy
+from guidegen.checks.answers import check_image, degeneracy
 from guidegen.checks.failure import StepFailed
 from guidegen.findings.notices import deprecations
 from guidegen.recipe.checks import Expect, JsonValue, Measure, TextChecks

@@ -56,6 +56,7 @@ _SCRIPT_BYTES = 100_000
 _ENDING_BYTES = 3000
 _EPHEMERAL = 32768
 _LAST_LOOK = 0.2
+_REAPING = 5
 _LONGEST_START = 5 * 60
 
 
@@ -74,6 +75,7 @@ class Detector:
         self._started = self._next_look = 0.0
         self._started_by: dict[int, Step] = {}
         self._orphans_before: set[int] = set()
+        self._left_behind: set[int] = set()
         self._earlier = connections()
         self._connections: set[tuple[int, int]] = set()
 
@@ -85,7 +87,7 @@ class Detector:
         if step.ready:
             step = replace(step, ready=expanded(step.ready, self._shell))
         self._make_way(step)
-        self._orphans_before = set(self._shell.orphans)
+        self._orphans_before, self._left_behind = set(self._shell.orphans), set()
         self._killer = step if _sends_a_signal(step) else None
         self._step, self._jobs, self._started = step, {}, time.monotonic()
         self._next_look = self._started + 0.2
@@ -171,7 +173,8 @@ class Detector:
                 self._interpreters.pop(job.group, None)
 
     def _new_jobs(self) -> list[Job]:
-        for pid in children(self._pid) + children(self._shell.reaper_pid):
+        orphans = children(self._shell.reaper_pid)
+        for pid in children(self._pid) + orphans:
             with contextlib.suppress(OSError):
                 group = os.getpgid(pid)
                 if pid in self._known or group == self._pid:
@@ -181,6 +184,8 @@ class Detector:
                     self._jobs.pop(group, None)
                     self._known.add(pid)
                     continue
+                if pid in orphans:
+                    self._left_behind.add(pid)
                 job = self._jobs.setdefault(group, Job(group, []))
                 if pid not in job.pids:
                     job.pids.append(pid)
@@ -260,10 +265,13 @@ class Detector:
     def _require_no_failed_orphan(self, step: Step) -> None:
         """Such as the `job` of `(job &)`, which is no child of the shell."""
         servers = {pid for server in self._servers.ever_detected for pid in server.job.pids}
+        gone = {pid for pid in self._left_behind - servers if not is_alive(pid)}
+        self._shell.wait_until(lambda: gone <= self._shell.orphans.keys(), _REAPING)
         ended = self._shell.orphans.keys() - servers - self._orphans_before
         for pid in ended:
             self._require_ended_well(step, self._shell.orphans.pop(pid))
-        was_seen = ended or self._jobs or any(s.step.id == step.id for s in self._servers.ever_detected)
+        serves = any(server.step.id == step.id for server in self._servers.ever_detected)
+        was_seen = ended or self._left_behind or serves
         if not (was_seen or step.may_fail) and re.search(r"&\s*\)", bare(step.commands)):
             message = "its job ended before the ( ... ) around it, which took its exit status along"
             self._context.doubt(step, Doubt(step.place, message, "put the & after the closing bracket"))

@@ -316,8 +316,9 @@ def test_a_job_that_fails_fails_the_guide(verify, job):
     assert verify(fence(job))["status"] == "failed"
 
 
-def test_a_job_that_its_subshell_outlives_is_no_pass(verify):
-    assert verify(fence("(false &)\nsleep 0.5"))["exit"] == 1
+@pytest.mark.parametrize("job", ["(false &)", "(sleep 0.5; false &)", "(false &); sleep 0.5"])
+def test_a_job_that_its_subshell_outlives_is_no_pass(verify, job):
+    assert verify(fence(f"{job}\nsleep 0.5"))["exit"] == 1
 
 
 def test_an_http_error_of_its_own_server_is_a_doubt_unless_the_guide_shows_it(verify, port):

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from guidegen.bash import watch
+from guidegen.bash import jobs, watch
 from guidegen.plan.model import File, Part, Plan, Step
 from guidegen.plan.wrappers import here_document, pid_variable
 
@@ -77,7 +77,7 @@ def script(plan: Plan) -> str:
     lines = [_OPENING.format(name=_one_line(name), fingerprint=plan.fingerprint[:12], summary=summary)]
     lines += _check_needs(plan)
     for part in plan.parts:
-        lines += _part(part, plan.opening)
+        lines += _part(part, plan)
     return "\n".join([*lines, ': >"$guidegen_state/finished"', ""])
 
 
@@ -115,19 +115,22 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _part(part: Part, opening: str) -> Iterator[str]:
-    carry = part.steps[0].carry
+def _part(part: Part, plan: Plan) -> Iterator[str]:
+    carry, opening, detects = part.steps[0].carry, plan.opening, plan.detects_servers
     if carry:
         yield "# The second part: a new shell, and a folder that holds these files alone."
         yield f"mkdir carried && cp -RL --parents -- {shlex.join(carry)} carried && cd carried || exit"
-    lines = [_PART_OPENING, *([STRICT, opening, "guidegen_check"] if opening else [])]
+    lines = [_PART_OPENING]
+    lines += [jobs.server_watch("\n".join(step.commands for step in part.steps))] if detects else []
+    lines += [STRICT, opening, "guidegen_check"] if opening else []
+    lines += [jobs.JOB_CONTROL] if detects else []
     always = [step for step in part.steps if step.always and step.runs]
     lines += _clean_up(always)
     for step in part.steps:
         if step.always and step.runs:
             lines.append(f"guidegen_cleaned={always.index(step) + 1}")
-        lines += _step(step) if step.runs else _shown(step)
-    lines += filter(None, [settling(part)])
+        lines += _step(step, detects=detects) if step.runs else _shown(step)
+    lines += filter(None, [settling(part), jobs.SERVERS_HELD if detects else ""])
     if part.closing:
         lines += [
             "\n# Stop the servers",
@@ -162,7 +165,7 @@ def _shown(step: Step) -> Iterator[str]:
         yield from (f"#   {line}".rstrip() for line in step.source.split("\n"))
 
 
-def _step(step: Step) -> Iterator[str]:
+def _step(step: Step, *, detects: bool) -> Iterator[str]:
     yield f"\n# {_one_line(step.label)}: {_one_line(step.title or step.stage)}"
     before, after = guards(step.commands)
     yield before
@@ -171,6 +174,7 @@ def _step(step: Step) -> Iterator[str]:
     yield from map(save_file, step.files)
     # The blank line ends a command whose last line ends in a backslash.
     commands = step.commands + "\n" if step.commands.endswith("\\") else step.commands
+    commands += "\n__guidegen_on" if detects else ""
     if step.serve:  # a server that is never ready, or is interrupted, must be stopped too
         pid = pid_variable(step.id)
         yield f'guidegen_note() {{ echo "${{{pid}-}}" >|"$guidegen_state/{step.id}.server"; }}'

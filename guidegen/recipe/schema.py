@@ -179,7 +179,7 @@ class SharedEnvironment(Strict):
     format: Format
     """The version of this file format: 1."""
     allow: Many[str]
-    """The caller's variables that reach a clean shell: names, or patterns such as `PIP_*`."""
+    """The caller's variables that reach the shell: names, or patterns such as `PIP_*`."""
 
 
 class Card(Strict):

@@ -10,6 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 
+from guidegen.bash.jobs import JOB_CONTROL
 from guidegen.bash.watch import STOP, has_jobs
 from guidegen.checks import expect
 from guidegen.checks.answers import stamps
@@ -82,7 +83,7 @@ class Console:
         self.servers = Servers(context, self.shell)
         self._replies = Replies(context, self.servers)
         if plan.detects_servers:
-            from guidegen.run.detection import JOB_CONTROL, Detector
+            from guidegen.run.detection import Detector
 
             self._detector = Detector(context, self.shell, self.servers)
             self._opening += JOB_CONTROL + self._replies.opening

@@ -26,25 +26,6 @@ from guidegen.shell.output import Output
 from guidegen.shell.processes import Job, children, connections, is_alive
 from guidegen.shell.shell import Shell
 
-# A job that was stopped, or cut short by `| head`, has not failed for a reader. After one, the trap does the
-# work of `set -e` for the rest of the step.
-JOB_CONTROL = f"""
-set -mE
-__guidegen_failed() {{
-  if (($1 == {128 + signal.SIGSTOP} || $1 == {128 + signal.SIGPIPE})); then
-    [[ $- != *e* ]] || {{ set +e; __guidegen_eased=1; }}
-  elif [[ ${{__guidegen_eased-}} ]]; then exit "$1"; fi
-}}
-__guidegen_on() {{
-  local status=$?; set -m
-  ((status != {128 + signal.SIGSTOP})) || status=0
-  if [[ ${{__guidegen_eased-}} ]]; then
-    ((status != {128 + signal.SIGPIPE})) || status=0; __guidegen_eased=; set -e
-  fi
-  return $status
-}}
-trap '__guidegen_failed $?' ERR"""
-
 _LOCAL = re.compile(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/ ](\d+|\$|\{)")
 _KILLERS = frozenset({"kill", "pkill", "killall", "fuser"})
 _MAY_LISTEN = re.compile(r"serve|listen|launch|start|Popen|\.run\(", re.IGNORECASE)

@@ -359,3 +359,30 @@ def test_a_second_server_on_a_port_is_a_question_whose_mark_stops_the_first(veri
     [doubt] = result["doubts"]
     assert (result["status"], doubt["remedy"]) == ("partial", f"<!-- guidegen: serve port={port} -->")
     assert verify(first, ask, doubt["remedy"] + "\n" + second, ask_second)["status"] == "passed"
+
+
+IN_PYTHON = (
+    "import http.server as h\nh.HTTPServer(('127.0.0.1', {}), h.SimpleHTTPRequestHandler).serve_forever()"
+)
+
+
+def by_hand(lab, *pieces):
+    lab.write("guide.md", "".join(pieces))
+    script = lab.write("by-hand/script.sh", lab.cli("script", "guide.md").stdout_bytes)
+    command = ["timeout", "200", "bash", script]
+    return subprocess.run(command, cwd=script.parent, capture_output=True, text=True, check=False)
+
+
+@pytest.mark.parametrize(("server", "label"), [(SERVER, "bash"), (IN_PYTHON, "python")])
+def test_a_guide_s_script_goes_on_past_a_server_in_the_foreground_and_ends_it(lab, port, server, label):
+    blocks = fence("echo served > page.txt"), fence(server.format(port), label), fence(CLIENT.format(port))
+    ran = by_hand(lab, *blocks)
+    assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "served"), ran.stderr
+    with socket.socket() as client:
+        assert client.connect_ex(("127.0.0.1", port))
+
+
+def test_a_guide_s_script_fails_if_such_a_server_crashes(lab, port):
+    once = f"import socket; socket.create_server(('127.0.0.1', {port})).accept(); exit(3)"
+    ran = by_hand(lab, fence(f'python3 -c "{once}"'), fence(f"cat </dev/tcp/127.0.0.1/{port}; sleep 3"))
+    assert (ran.returncode, "A server has died" in ran.stderr) == (1, True), ran.stderr

@@ -4,6 +4,7 @@ Each block runs as the shell that asks would run it: with its variables, and int
 """
 
 import ast
+import builtins
 import contextlib
 import functools
 import importlib
@@ -20,6 +21,10 @@ from typing import Any
 
 FILES: "dict[str, list[str]]" = {}
 """The lines of each guide that have been run."""
+UNSEEN: "list[str]" = []
+"""What has gone wrong in this block that Python would pass over."""
+PRINT_THREAD_ERROR = threading.excepthook
+STARTERS = ("os.system", "subprocess.run", "subprocess.call")
 
 
 def write_to(*paths: str) -> None:
@@ -110,15 +115,43 @@ def event_loop() -> Any:
     return asyncio.new_event_loop()
 
 
+class Unchecked(ast.NodeTransformer):
+    """Hands to `note` the result of each program that is run with no look at its exit status."""
+
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr:
+        call = node.value
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Attribute):
+            name = f"{getattr(call.func.value, 'id', '')}.{call.func.attr}"
+            if name in STARTERS and all(keyword.arg != "check" for keyword in call.keywords):
+                noting = ast.copy_location(ast.Name("__guidegen_note__", ast.Load()), call)
+                node.value = ast.copy_location(ast.Call(noting, [call], []), call)
+        return node
+
+
+def note(result: Any) -> Any:
+    if getattr(result, "returncode", result):
+        UNSEEN.append("A program has failed, and this block does not look at its exit status.")
+    return result
+
+
+def note_thread(error: Any) -> None:
+    if error.exc_type is not SystemExit:
+        UNSEEN.append("")
+    PRINT_THREAD_ERROR(error)
+
+
 def execute(code: str, name: str, mode: str) -> int:
     try:
-        compiled = compile(code, name, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        flags, source = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, code
+        if mode == "exec" and any(starter in code for starter in STARTERS):  # a prompt shows the result
+            source = Unchecked().visit(compile(code, name, mode, flags | ast.PyCF_ONLY_AST, True))
+        compiled = compile(source, name, mode, flags, dont_inherit=True)
         awaited = eval(compiled, vars(sys.modules["__main__"]))
         if awaited:
             event_loop().run_until_complete(awaited)
     except SystemExit as error:
         if error.code is None or isinstance(error.code, int):
-            return error.code or 0
+            return int(error.code or 0)  # unittest gives a bool
         print(error.code, file=sys.stderr)
         return 1
     except BaseException as error:
@@ -141,6 +174,7 @@ def serve(folder: Path, shell: str) -> None:
     sys.modules["guidegen_interpreter"] = sys.modules["__main__"]
     sys.modules["__main__"] = types.ModuleType("__main__")
     sys.argv = [""]
+    vars(builtins)["__guidegen_note__"], threading.excepthook = note, note_thread
     known, shells_folder, modules = dict(os.environ), None, imported()
     for number in range(1, sys.maxsize):
         asker, mode, *place = os.fsdecode((folder / "ask").read_bytes()).split("\n")[:-1]
@@ -158,6 +192,10 @@ def serve(folder: Path, shell: str) -> None:
             code = (folder / "code").read_text("utf-8")
             as_a_script(code, folder)
             status = execute(placed(code, name, int(line)), name, mode)
+            if UNSEEN and not status:
+                print(UNSEEN[0], file=sys.stderr)
+                status = 1
+            UNSEEN.clear()
             modules = imported()
             write_to(os.devnull, os.devnull)
             (folder / "free").write_text(str(os.getpid()))

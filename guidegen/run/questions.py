@@ -16,6 +16,7 @@ _UNDEFINED = re.compile(r"NameError: name '(\w+)'")
 _NOT_THERE = re.compile(r"(?im)^.{0,300}(?:no such file|not exist|not found|n[o']t (?:find|open|read)).*")
 _HAS_NO_INPUT = re.compile(r"EOFError: EOF when reading|[:?\]>] *Aborted[!.]|not a (?:terminal|tty)", re.I)
 _QUOTED = re.compile(r"'[\w./-]+'(?:, '[\w./-]+')*")
+_UNCHECKED = "this block does not look at its exit status"
 _WRONG_ANSWER = "expectation-failed"
 
 
@@ -69,6 +70,12 @@ def _own(step: Step, failure: StepFailed, ending: str) -> list[Guess]:
     guesses = [_lacked(reading.if_missing, ending), reading.if_fails]
     if step.in_guide and _HAS_NO_INPUT.search(ending[-300:]):
         guesses.insert(0, Guess(step.place, "it waits for a person to type", "<!-- guidegen: skip -->"))
+    if step.kind == "python" and _UNCHECKED in ending[-300:]:
+        mark = "<!-- guidegen: may-fail -->" if step.in_guide else "add 'may_fail: true'"
+        remedy = f"mend the command; if it is meant to fail, {mark}"
+        guesses.append(
+            Guess(step.place, "a program that it runs has failed, which Python passes over", remedy)
+        )
     return [guess for guess in guesses if guess]
 
 

@@ -27,6 +27,7 @@ _CREDENTIAL = re.compile(
     r"(?:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|secret|private|account|master)_?key"
     r"|(?:^|_)(?:pass|auth)|_(?:pwd|pat)|auth_?ident|authorization|secret_key_base)(?:_?\d+)?$"
 )
+_OF_A_TOKENIZER = re.compile(r"(?:^|_)(?:bos|eos|pad|unk|sep|cls)_token$")
 _HINTS_AT_ONE = re.compile(r"(?i)(?:^|_)(?:key|token|secret|password|auth|cookie|webhook|dsn)(?:_|$)")
 _NAMES_A_HASH = re.compile(r"(?i)(?:sha\d*|hash|digest|commit|rev|revision|ref|(?:cache|public|gpg)_key)$")
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]*\d|[a-z]*[A-Z])(?=\d*[A-Za-z])[A-Za-z0-9]{12}")
@@ -68,6 +69,10 @@ _LABELS = {
     b"api": rb"[_-]?key" + _GIVEN,
     b"access": rb"[_-]?key" + _GIVEN,
     b"bearer ": _RANDOM_TEXT,
+    b"--": rb"(?:[a-z]+-)?(?:token|password|secret|api-key) +[\"']?" + _RANDOM_TEXT,
+    **dict.fromkeys((b"?key=", b"&key=", b" password "), _RANDOM_TEXT),
+    b"cookie: ": rb"(?:[\w.-]+=[^\s;]{0,15}; )*[\w.-]+=" + _RANDOM_TEXT,
+    **dict.fromkeys((b" -u ", b" --user "), rb"[\"']?[\w.@-]+:" + _RANDOM_TEXT),
 }
 # In each of these, the first group is what to hide.
 _HEADER = re.compile(
@@ -78,6 +83,7 @@ _PASSWORD_IN_ADDRESS = re.compile(rb"""://[^\s/:@"']*:([^\s/"'$<{][^\s/"']*)@"""
 _TOKEN_IN_ADDRESS = re.compile(rb"://([\w-]{20,})(?::[\w-]*)?@")
 _IN_A_LISTING = re.compile(
     rb"=(?:(?<=TOKEN=)|(?<=SECRET=)|(?<=PASSWORD=)|(?<=API_KEY=)|(?<=ACCESS_KEY=))"
+    rb"(?<!(?:BOS|EOS|PAD|UNK|SEP|CLS)_TOKEN=)"
     rb"""["']?([^\s"'$<\[{`/][^\s"']{7,})"""
 )
 _PRIVATE_KEY = re.compile(rb"PRIVATE KEY-----(?:\s|\\n)+((?:[A-Za-z0-9+/=]{4,}(?:\s|\\n)*)+)")
@@ -86,7 +92,8 @@ _AS_X = bytes.maketrans(_WORD := (string.ascii_letters + string.digits + "_+/-")
 
 def is_credential(name: str) -> bool:
     """Going by its last word: `HF_TOKEN` is one, and `TOKENIZER_DIR` and `MAX_TOKENS` are not."""
-    return bool(_CREDENTIAL.search(name.lower().replace("-", "_")))
+    name = name.lower().replace("-", "_")
+    return bool(_CREDENTIAL.search(name)) and not _OF_A_TOKENIZER.search(name)
 
 
 def shaped_like_secrets(data: bytes) -> Iterator[tuple[int, int]]:
@@ -101,7 +108,7 @@ def shaped_like_secrets(data: bytes) -> Iterator[tuple[int, int]]:
             matches += re.finditer(rb"(%b(?<![A-Za-z0-9]%b)(?:%b))" % (start, start, _TOKENS[prefix]), data)
         lower = data.lower()
         for label in filter(lower.__contains__, _LABELS):
-            matches += re.finditer(label + _LABELS[label], lower)
+            matches += re.finditer(re.escape(label) + _LABELS[label], lower)
     for match in matches:
         yield match.start(1), match.start(1) + len(match[1].rstrip())
 

@@ -159,7 +159,9 @@ class Report:
         script = reproducer.anonymous(plain, secrets)
         (draft / _SCRIPT).write_text(script.text, "utf-8")
         (draft / _SCRIPT).chmod(0o755)
-        sizes = {path.name: _attach(path, draft, replay.scrub) for path in (case.files if case else ())}
+        sizes = {
+            path.name: attach(path, draft, replay.scrub, secrets) for path in (case.files if case else ())
+        }
         commands = reproducer.anonymous(failure.step.source or failure.step.commands, secrets, script)
         attempt = Attempt(case, sizes, commands.body, tuple(script.local))
         steps = [step for outcome in scene.parts for step in outcome.steps]
@@ -189,9 +191,11 @@ class Report:
             yield f"it failed in another way, with {instead}"
 
 
-def _attach(path: Path, folder: Path, scrub: Scrubber) -> int:
+def attach(path: Path, folder: Path, scrub: Scrubber, secrets: list[str]) -> int:
     """Text is scrubbed, since an exporter may note where its sources lay. Gives the size."""
     data = path.read_bytes()
     with suppress(UnicodeDecodeError):
         data = scrub(data.decode()).encode()
+    for secret in map(os.fsencode, secrets):  # in a binary, each offset must hold
+        data = data.replace(secret, b"*" * len(secret))
     return (folder / path.name).write_bytes(data)

@@ -4,6 +4,9 @@ import subprocess
 
 import pytest
 
+from guidegen.evidence.scrub import Scrubber
+from guidegen.triage.report import attach
+
 # Like a compiler, it stops at the first line that it can't take, and can write each line to a file.
 TOOL = """\
 import pathlib
@@ -166,3 +169,9 @@ def test_a_guide_s_wrong_answer_fails_in_the_script_until_it_is_right(lab):
     mended = (lab.root / "bug/reproduce.sh").read_text().replace("Goodbye", "Hello")
     script = lab.write("empty/mended.sh", mended)
     assert subprocess.run(["bash", script], cwd=script.parent, check=False).returncode == 0
+
+
+def test_a_binary_input_is_attached_without_its_secrets(lab):
+    source = lab.write("made/input.bin", b"\xff\x00by hunter2hunter2\xfe")
+    attach(source, lab.root, Scrubber(), ["hunter2hunter2"])
+    assert (lab.root / "input.bin").read_bytes() == b"\xff\x00by **************\xfe"

@@ -19,6 +19,7 @@ from guidegen.evidence.audits import FOLDER, Audit, Unchecked
 from guidegen.evidence.store import new_id, save
 from guidegen.host.model import Host
 from guidegen.plan.model import Part, Plan, Step, digest
+from guidegen.run.environment import inherited_by
 from guidegen.run.plan import rules_in, run_part
 from guidegen.run.record import PartOutcome, scrub_finding, scrubber_for
 from guidegen.run.settings import Cancelled, Settings
@@ -214,7 +215,7 @@ class Auditor:
             plan,
             context,
             lambda steps: self._install(plan, steps, shared),
-            self._settings.shell_environment(),
+            inherited_by(plan, self._settings)[0],
         )
         for part in plan.parts:
             if not walk.part(part):

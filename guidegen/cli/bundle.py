@@ -52,7 +52,13 @@ def command() -> None:
 @command.command("pack")
 @click.argument("recipe")
 @options.narrowing
-@click.option("--output", "-o", type=_NEW_FILE, help="The bundle to write.  [default: PLAN.bundle]")
+@click.option(
+    "--output",
+    "-o",
+    type=_NEW_FILE,
+    callback=options.replacing(b"#!/bin/sh\n# guidegen bundle"),
+    help="The bundle to write.  [default: PLAN.bundle]",
+)
 @click.option(
     "--python",
     metavar="X.Y",
@@ -134,7 +140,13 @@ def pack_command(
 
 @command.command("run")
 @click.argument("bundle", type=_FILE)
-@click.option("--output", "-o", type=_NEW_FILE, help="The result to write.  [default: RECORD.result.json]")
+@click.option(
+    "--output",
+    "-o",
+    type=_NEW_FILE,
+    callback=options.replacing(b"{"),
+    help="The result to write.  [default: RECORD.result.json]",
+)
 @options.work
 @options.unconfined
 @options.max_download

@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,20 @@ def _size(context: click.Context, parameter: click.Parameter, text: str) -> int:
         return parse_size(text)
     except ValueError as error:
         raise click.BadParameter(str(error)) from None
+
+
+def replacing(*openings: bytes) -> Callable[[click.Context, click.Parameter, Path | None], Path | None]:
+    """A file to write may replace only one of its own kind: `--junit a.md b.md` is an easy slip."""
+
+    def checked(context: click.Context, parameter: click.Parameter, path: Path | None) -> Path | None:
+        if path and path.is_file():
+            with path.open("rb") as file:
+                head = file.read(100).strip()
+            if head and not head.startswith(openings):
+                raise click.BadParameter(f"{path} is another kind of file, and would be overwritten")
+        return path
+
+    return checked
 
 
 FOLDER = click.Path(file_okay=False, path_type=Path)

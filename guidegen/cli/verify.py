@@ -45,7 +45,10 @@ from guidegen.run.verify import make_folders, prepare
     "--jobs", "-j", type=click.IntRange(min=1), default=1, help="How many plans may run side by side."
 )
 @click.option(
-    "--junit", type=click.Path(dir_okay=False, path_type=Path), help="Also write JUnit XML to this file."
+    "--junit",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=options.replacing(b"<?xml", b"<testsuite"),
+    help="Also write JUnit XML to this file.",
 )
 @click.option("--slurm", is_flag=True, help="Run each plan as a job of a Slurm cluster.")
 @click.option("--partition", default="", help="With --slurm: the partition for every job.")

@@ -24,7 +24,7 @@ _EVERYONE_HAS = "PATH HOME USER LOGNAME SHELL TERM TMPDIR TZ LANG LC_*"
 # How this host reaches the network and its package sources, and where its toolchains and GPUs are.
 _OF_THE_HOST = (
     "*_PROXY *_proxy SSL_* *_SSL_* *_CA_BUNDLE *_CA_CERTS *_CA_CERTS_FILE",
-    "PIP_* UV_* NPM_CONFIG_* npm_config_* YARN_* COREPACK_* GOPROXY GOPRIVATE GOSUMDB GONOSUMDB",
+    "PIP_* UV_* NPM_CONFIG_* npm_config_* YARN_* COREPACK_* GOPROXY GOPRIVATE GOSUMDB SLURM_*",
     "HF_ENDPOINT HF_HUB_*_TIMEOUT HF_HUB_OFFLINE HF_HUB_DISABLE_*",
     "PYENV_* ASDF_* MISE_* RUSTUP_* NVM_DIR VOLTA_HOME JAVA_HOME GOROOT DOCKER_HOST DOCKER_CONTEXT",
     "*_VISIBLE_DEVICES GPU_DEVICE_ORDINAL CUDA_DEVICE_ORDER CUDA_HOME ROCM_PATH *_NUM_THREADS LANGUAGE",
@@ -80,6 +80,24 @@ def credentials_of(plan: Plan) -> Credentials:
     return Credentials(plan.secrets, _needed(plan), "\n".join(map(step_text, plan.steps)))
 
 
+def _given(settings: Settings) -> set[str]:
+    return {*settings.environment, *(["PIP_FIND_LINKS"] if settings.wheels else [])}
+
+
+def inherited_by(plan: Plan, settings: Settings) -> tuple[dict[str, str], dict[str, str]]:
+    """The caller's variables that the steps get; and those of them that are undeclared, with a step's id."""
+    caller = settings.shell_environment()
+    listed = names_like(*_listed(plan, caller), *_given(settings))
+    others = {name for name in caller if not listed.match(name)}
+    read: dict[str, str] = {}
+    if not plan.clean:  # confinement decides on the places, and bash sets the rest itself
+        others = {name for name in others if not is_a_place(name, caller[name])}
+        read = _read_first(plan, {name for name in others - _OF_BASH if caller[name]})
+    kept_back = others - read.keys()
+    inherited = {n: value for n, value in caller.items() if n not in kept_back and not _REPOSITORY.match(n)}
+    return inherited, read
+
+
 @dataclass(frozen=True)
 class RunEnvironment:
     plan: Plan
@@ -98,18 +116,8 @@ class RunEnvironment:
 
     @classmethod
     def of(cls, plan: Plan, settings: Settings, run: RunFolder, ports: Mapping[str, str]) -> "RunEnvironment":
-        given = {*settings.environment, *(["PIP_FIND_LINKS"] if settings.wheels else [])}
-        caller = settings.shell_environment()
-        listed = names_like(*_listed(plan, caller), *given)
-        others = {name for name in caller if not listed.match(name)}
-        read: dict[str, str] = {}
-        if not plan.clean:  # confinement decides on the places, and bash sets the rest itself
-            others = {name for name in others if not is_a_place(name, caller[name])}
-            read = _read_first(plan, {name for name in others - _OF_BASH if caller[name]})
-        kept_back = others - read.keys()
-        inherited = {
-            n: value for n, value in caller.items() if n not in kept_back and not _REPOSITORY.match(n)
-        }
+        given = _given(settings)
+        inherited, read = inherited_by(plan, settings)
         source, confinement = wheel_source(plan, inherited), Confinement()
         if not settings.unconfined:
             confinement = Confinement.of(plan, run, inherited, _declared(plan))
@@ -125,7 +133,7 @@ class RunEnvironment:
                 own[name] = os.environ[name]
         if "PIP_CONFIG_FILE" in given:
             own["PIP_CONFIG_FILE"] = inherited["PIP_CONFIG_FILE"]
-        kept_back = set() if plan.clean else kept_back | confinement.withheld
+        kept_back = set() if plan.clean else os.environ.keys() - inherited.keys()
         undeclared = {name: step for name, step in read.items() if name in inherited and name not in added}
         return cls(plan, inherited, added, source, own, confinement, undeclared, frozenset(kept_back))
 

@@ -122,3 +122,10 @@ def test_people_get_each_finding_at_its_step_and_what_was_not_checked(lab):
     output = lab.cli("audit").stdout
     assert "demo.yaml:4:3: missing-input: cat reads gone" in output
     assert "unchecked in step 's1': $THEIRS" in output
+
+
+def test_a_module_that_only_the_caller_s_pythonpath_has_is_missing(lab, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(lab.write("mine/only_mine.py", "").parent))
+    lab.recipe("python3 -m only_mine")
+    [result] = lab.results("audit")
+    assert [finding["kind"] for finding in result["findings"]] == ["missing-module"]

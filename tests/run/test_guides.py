@@ -386,3 +386,35 @@ def test_a_guide_s_script_fails_if_such_a_server_crashes(lab, port):
     once = f"import socket; socket.create_server(('127.0.0.1', {port})).accept(); exit(3)"
     ran = by_hand(lab, fence(f'python3 -c "{once}"'), fence(f"cat </dev/tcp/127.0.0.1/{port}; sleep 3"))
     assert (ran.returncode, "A server has died" in ran.stderr) == (1, True), ran.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [
+        ("import threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start()\nt.join()", "failed"),
+        ("import os\nos.system('no-such-program')", "partial"),
+        ("import subprocess\nfor _ in 'a':\n    subprocess.run(['false'])", "partial"),
+        ("import subprocess\nsubprocess.run(['true'])\nr = subprocess.run(['false'])", "passed"),
+        ("import unittest as u\nclass T(u.TestCase):\n    def test(self): pass\nu.main()", "passed"),
+    ],
+)
+def test_what_goes_wrong_beside_a_python_block_is_no_pass(verify, code, status):
+    assert verify(fence(code, "python"))["status"] == status
+
+
+@pytest.mark.parametrize(
+    "command", ["verify --junit a.md b.md", "bundle pack -o a.md b.md", "bundle run -o a.md b.md"]
+)
+def test_a_slip_in_the_arguments_overwrites_no_guide(lab, command):
+    guide, _ = (lab.write(name, fence("true")) for name in ("a.md", "b.md"))
+    ran = lab.cli(*command.split())
+    assert (guide.read_text(), ran.exit_code, "would be overwritten" in ran.output) == (
+        fence("true"),
+        2,
+        True,
+    )
+
+
+def test_junit_replaces_its_own_file(lab):
+    lab.recipe("true")
+    assert [lab.cli("verify", "--junit", "out").exit_code for _ in range(2)] == [0, 0]

@@ -153,7 +153,8 @@ def test_settings_are_copied_and_logins_are_not(lab, home):
     for name, text in files.items():
         lab.write(home / name, text)
     lab.recipe(
-        """test "$(git config user.name)" = 'A "B"'; test -z "$(git config --global credential.helper)\"""",
+        """test "$(git config user.name)" = 'A "B"'; """
+        'test -z "$(git config --global --default= --get credential.helper)"',
         'test "$(cat ~/.npmrc)" = registry=https://npm.test/; grep -F ssh://git@hub.test/ ~/.gitconfig',
         'grep -F "$REAL/wheels" ~/.config/pip/pip.conf',
         f'[[ $PIP_INDEX_URL == https://me:{login[:4]}*@pip.test/ ]]; echo "$PIP_INDEX_URL"',

@@ -117,7 +117,7 @@ def test_after_a_failure_the_finished_steps_are_reused_and_the_half_made_one_is_
 
 
 def test_side_by_side_a_shared_step_runs_once_and_no_port_is_shared(lab):
-    meet = 'touch "$LAB/port-$PORT"; until [ "$(ls "$LAB"/port-* | wc -l)" = 3 ]; do sleep 0.05; done'
+    meet = 'touch "$LAB/port-${PORT:-8000}"; until [ "$(ls "$LAB"/port-* | wc -l)" = 3 ]; do sleep 0.05; done'
     slow = {**MAKE, "run": "sleep 0.3; " + MAKE["run"]}
     lab.recipe(slow, {"run": meet + " # {{ target }}", "timeout": "60s"}, options=TARGETS, ports=["PORT"])
     assert [result["status"] for result in lab.results("verify", "--jobs", 3)] == ["passed"] * 3

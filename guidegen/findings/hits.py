@@ -43,12 +43,22 @@ class Signs:
             for rule in rules
             for order, text in enumerate(rule.match + rule.hints)
         ]
+        self._by_function = {
+            name: Sign(sign.rule, Phrase(name), 0, sign.is_elsewhere)
+            for sign in self.all
+            if sign.order == 0
+            for name in sign.rule.raised_in
+        }
         # One pass over the log, however many rules there are.
         self._automaton = ahocorasick.Automaton()
         forms = (*lines.CUES, lines.FRAME_CUE, lines.LISTING_CUE)
         for literal in (*forms, *(sign.phrase.literals[0] for sign in self.all)):
             self._automaton.add_word(literal, literal)
         self._automaton.make_automaton()
+
+    def of_frame(self, frame: str) -> Sign | None:
+        """The sign for whatever a traceback's last frame raises."""
+        return self._by_function.get(frame.rpartition(", in ")[2].strip())
 
     def cues_in(self, block: Window) -> Cues:
         cues: dict[str, dict[int, None]] = defaultdict(dict)
@@ -147,7 +157,7 @@ def hits_in(block: Window, signs: Signs) -> list[Hit]:
     code, raised = _tracebacks(block, cues.get(lines.FRAME_CUE, ()))
     for listing in filter(None, (_listing(block, index) for index in cues.get(lines.LISTING_CUE, ()))):
         code.update(listing)
-        raised.add(listing.stop)
+        raised[listing.stop] = ""
     candidates: dict[int, list[Hit]] = defaultdict(list)
     for sign in signs.all:
         longest, *others = sign.phrase.literals
@@ -157,17 +167,17 @@ def hits_in(block: Window, signs: Signs) -> list[Hit]:
                     candidates[hit.span.start].append(hit)
     found = [_best(hits) for hits in candidates.values()]
     explained = code.union(*(hit.span for hit in found))
-    for index in sorted(raised.union(*(cues.get(cue, ()) for cue in lines.CUES))):
+    for index in sorted(set(raised).union(*(cues.get(cue, ()) for cue in lines.CUES))):
         if index not in explained and (hit := _unknown(block, index, index in raised)):
-            found.append(hit)
+            found.append(replace(hit, sign=signs.of_frame(raised.get(index, "")) or hit.sign))
             explained.update(hit.span)
     whole = _whole_messages(block, found)
     return [hit for hit in whole if hit.role != "harmless"]
 
 
-def _tracebacks(block: Window, indexes: Iterable[int]) -> tuple[set[int], set[int]]:
-    """The lines of tracebacks that show code, and those that name the exception."""
-    code, raised = set(), set()
+def _tracebacks(block: Window, indexes: Iterable[int]) -> tuple[set[int], dict[int, str]]:
+    """The lines of tracebacks that show code, and those that name the exception, each with its last frame."""
+    code, raised = set(), {}
     for index in indexes:
         span = block.cut_span(index)
         frame = block.unwrapped(span)
@@ -179,7 +189,7 @@ def _tracebacks(block: Window, indexes: Iterable[int]) -> tuple[set[int], set[in
             line = block.lines[after][: lines.HEAD]
             if lines.indent(line) <= depth:
                 if lines.indent(line) < depth and lines.RAISED.match(line):
-                    raised.add(after)
+                    raised[after] = frame
                 break
             code.update(range(after, after := block.cut_span(after).stop))
     return code, raised

@@ -141,6 +141,8 @@ class Rule(Strict):
     """Pieces of the error's text, the most telling first."""
     hints: Phrases = ()
     """Pieces of warnings. They count only if they explain a finding that is `because_of` this kind."""
+    raised_in: Phrases = ()
+    """Python functions, any of whose exceptions that no phrase matches is of this kind."""
     role: Role = "cause"
     """A `crash` follows the causes, a `wrapper` is shown only if it has none, and `harmless` never."""
     because_of: Many[Name] = ()

@@ -109,3 +109,12 @@ def test_the_nearest_case_gives_the_advice(log, advice):
     rule = Rule(kind="jam", match="paper jam", links={"a": "https://example.org/"}, cases=cases, **words)
     [finding] = explain(io.BytesIO(log.replace("jam", "Paper jam").encode()), [rule])
     assert (finding.meaning, finding.advice) == ("Stuck.", advice)
+
+
+def test_a_bare_exception_is_known_by_the_function_that_raised_it(kinds):
+    def traceback(*functions):
+        frames = "".join(f'  File "setup.py", line 24, in {name}\n    pick(n)\n' for name in functions)
+        return f"Traceback (most recent call last):\n{frames}IndexError: list index out of range\n"
+
+    assert kinds(traceback("main", "get_selected_devices")) == ["no-gpu"]
+    assert kinds(traceback("get_selected_devices", "other")) == ["unknown-error"]

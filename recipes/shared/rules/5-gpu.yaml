@@ -274,6 +274,7 @@ rules:
       - device * not found (of * enumerated)
       - "Device '*' not found (available:"
       - Device id * could not be parsed
+      - Requested more device ids
       - ROCk module is NOT loaded
       - no ROCm-capable device is detected
       - No CUDA GPUs are available
@@ -286,6 +287,8 @@ rules:
       - amdgpu not found in modules
       - AMDSMI_STATUS_DRIVER_NOT_LOADED
       - "WARNING: No AMD GPUs specified"
+    # shortfin indexes its list of devices with `--device_ids`.
+    raised_in: get_selected_devices
     example: "ValueError: No AMDGPU devices found/visible"
     meaning: The driver answers, but shows no GPU, or none with that number.
     advice: >-

@@ -167,7 +167,7 @@ values:
     needs:
       download: {download: 222GB, disk: 223GB}
       export: {memory: 32GB, disk: 223GB}
-      run: {gpu_memory: 288GB}
+      run: {gpu_memory: 306GB}
     facts: {<<: *facts-8b, Size: 405B, Precision: MXFP4}
 
   own-safetensors:

@@ -54,11 +54,30 @@ def test_each_shipped_example_gives_its_own_kind(rules, kinds):
         ("compiler-crash", "zsh: segmentation fault  iree-compile m.mlir -o m.vmfb"),
         ("compiler-crash", "CompilerToolError: Error invoking IREE compiler tool x\nError code: -11"),
         ("compiler-crash", "CompilerToolError: Error invoking IREE compiler tool x\nError code: 3221225477"),
+        ("unsupported-python", "AttributeError: module 'sys' has no attribute 'get_int_max_str_digits'"),
         ("command-not-found", "fish: Unknown command: iree-compile"),
     ],
 )
 def test_other_versions_and_platforms_word_the_same_kind(kinds, kind, line):
     assert kinds(line) == [kind]
+
+
+@pytest.mark.parametrize(
+    ("kind", "error", "why"),
+    [
+        ("hip-call-refused", "InvalidValue", None),
+        ("hip-call-refused", "InvalidValue", "k.kd can't be launched as 2 x 4 x 250880 blocks of 64 x 1 x 1"),
+        ("hip-call-refused", "LaunchFailure", "k.kd can't be launched as 1 x 1 x 1 blocks of 512 x 1 x 1"),
+        ("hip-call-refused", "InvalidValue", "8 bytes at offset 9 are outside an allocation of 10"),
+        ("shared-memory-exceeded", "IllegalState", "k.kd takes 9 bytes of shared memory, and a block has 8"),
+        ("shared-memory-exceeded", "InvalidValue", "k.kd takes 9 bytes of shared memory, and a block has 8"),
+        ("hip-no-binary", "NotFound", "the code object has no kernel k"),
+    ],
+)
+def test_what_hip_or_its_mock_refuses_has_one_cause(kinds, kind, error, why):
+    mock = f"mock GPU: hipError{error}: {why}\n" if why else ""
+    iree = f"RuntimeError: hip/stream_command_buffer.c:558: INTERNAL; HIP driver error 'hipError{error}' (1)"
+    assert kinds(mock + iree) == [kind]
 
 
 def test_each_shipped_phrase_can_match(rules):

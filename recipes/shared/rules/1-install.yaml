@@ -103,11 +103,17 @@ rules:
       - requires a different Python
       - Python {version} not yet supported for torch.compile
       - Dynamo is not supported on Python
+      - module 'sys' has no attribute 'get_int_max_str_digits'
     example: "RuntimeError: Python 3.12+ not yet supported for torch.compile"
     meaning: A package does not support this Python. torch's tracer, for one, lags behind new Pythons.
     advice: Make a new virtual environment with a Python that the package supports, as in `python3.11 -m venv .venv`.
     links: &venv
       Python's virtual environments: https://docs.python.org/3/library/venv.html
+    cases:
+      - title: "`sys` lacks `get_int_max_str_digits`"
+        when: get_int_max_str_digits
+        meaning: This Python is older than 3.11.0, as is the release candidate in Ubuntu 22.04's package `python3.11`.
+        advice: Get a final Python 3.11 with conda or uv, and make a new virtual environment with it.
 
   - kind: damaged-environment
     title: pip can't remove or read an installed package

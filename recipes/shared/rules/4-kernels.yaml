@@ -3,9 +3,10 @@ format: 1
 rules:
   - kind: shared-memory-exceeded
     title: A kernel needs more shared memory than the GPU has
-    stages: compile
+    stages: [compile, run]
     match:
       - bytes of shared memory; exceeded the limit
+      - bytes of shared memory, and a block has
       - local memory (*) exceeds limit
       - op exceeded GPU memory limit of
       - requested shared memory size of * larger than allowed

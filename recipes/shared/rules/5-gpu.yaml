@@ -13,6 +13,8 @@ rules:
       - "HIP error: invalid device function"
       - mismatched target chip?
       - No device code available for function
+      - the code object has no kernel
+      - HIP driver error 'hipErrorNotFound'
       - hipErrorSharedObjectInitFailed
       - HSA_STATUS_ERROR_INVALID_ISA
       - HSA_STATUS_ERROR_INVALID_CODE_OBJECT
@@ -245,6 +247,7 @@ rules:
   - kind: no-pcie-atomics
     title: The GPU's slot has no PCIe atomics
     stages: run
+    because_of: shared-memory-exceeded
     match:
       - Pcie atomics not enabled, hostcall not supported
       - PCI rejects atomics
@@ -357,9 +360,31 @@ rules:
     links:
       Vulkan's result codes: https://registry.khronos.org/vulkan/specs/latest/man/html/VkResult.html
 
+  - kind: hip-call-refused
+    title: HIP refuses a kernel's launch or a copy
+    stages: run
+    because_of: shared-memory-exceeded
+    match:
+      - can't be launched as * blocks of
+      - " outside an allocation of"
+      - bytes are outside every allocation
+      - "_command_buffer.c:*HIP driver error 'hipErrorInvalidValue'"
+      - HIP driver error 'hipErrorInvalidConfiguration'
+    example: "stream_command_buffer.c:558: INVALID_ARGUMENT; HIP driver error 'hipErrorInvalidValue' (1): invalid argument"
+    meaning: >-
+      Most often, a kernel was launched with more blocks than HIP allows, which is 65,536 in the second and in the third
+      dimension. The number grows with the batch and the length of the prompt, so short requests may still work. A copy
+      that goes past the end of its buffer gets the same error.
+    advice: >-
+      Restart the server, and send shorter prompts or fewer at once; for good, export with smaller batch sizes. Use the
+      configuration, weights and `.vmfb` of one export. `AMD_LOG_LEVEL=3` shows the call that was refused, for a report
+      to IREE.
+    links: *hip
+
   - kind: gpu-fault
     title: A kernel failed on the GPU
     stages: run
+    because_of: hip-call-refused
     match:
       - Memory access fault by GPU
       - HSA_STATUS_ERROR_MEMORY_

@@ -79,8 +79,11 @@ def gpu(session: nox.Session) -> None:
     # The checks come sooner without the site's builder, which is most of the install.
     listed = nox.project.load_toml("pyproject.toml")["project"]["dependencies"]
     session.install("--no-compile", *(name for name in listed if not name.startswith("mkdocs")), log=False)
-    command = ["python", "-m", "guidegen", "gpu", "--called=./bootstrap -s gpu --", *session.posargs]
-    session.run(*command, log=False, interrupt_timeout=None)  # after Ctrl-C, it stops its servers
+    python = session.run("python", "-c", "import sys; print(sys.executable)", silent=True, log=False)
+    if isinstance(python, str):  # not with --install-only
+        # It takes nox's place, so that the signals, the last word and the exit status are its own.
+        command = [python.strip(), "-m", "guidegen", "gpu", "--called=./bootstrap -s gpu --"]
+        os.execv(command[0], [*command, *session.posargs])
 
 
 def shared_arguments(arguments: list[str], *, runs: bool = False) -> list[str]:

@@ -83,10 +83,10 @@ def without_own_environment(caller: Mapping[str, str]) -> dict[str, str]:
     return environment
 
 
-def steps_python(caller: Mapping[str, str]) -> str:
-    """The version of the `python3` that a step finds, if there is one."""
+def steps_python(caller: Mapping[str, str], name: str = "python3") -> str:
+    """The version of the Python that a step finds by that name, if there is one."""
     environment = without_own_environment(caller)
-    program = shutil.which("python3", path=environment.get("PATH", os.defpath))
+    program = shutil.which(name, path=environment.get("PATH", os.defpath))
     if not program:
         return ""
     if Path(program).samefile(sys.executable):

@@ -12,6 +12,7 @@ from guidegen.doctor.gpus import LibraryTrial, copies_of, driver_findings, try_l
 from guidegen.doctor.stack import DoctorFile, Driver
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host, minor_version
+from guidegen.host.probe import steps_python
 from guidegen.plan.model import Plan
 from guidegen.plan.packages import parse_version
 from guidegen.recipe.fields import format_size
@@ -53,8 +54,8 @@ def _installed(facts: DoctorFile, environment: Mapping[str, str]) -> list[tuple[
 
 def python_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) -> Iterator[Finding]:
     """Of the `python3` that the steps get, which need not be the one that runs guidegen."""
-    version, wanted = parse_version(host.python), SpecifierSet(facts.python)
-    if not version or not wanted.contains(version, prereleases=True):
+    wanted = SpecifierSet(facts.python)
+    if not _is_wanted(host.python, wanted):
         message = f"python3 is {host.python or 'missing'}, and the plans need {facts.python or 'one'}"
         yield Finding(kind="unsupported-python", message=message, advice=_other_python(wanted, environment))
     elif not _answers(["python3", "-c", "import ensurepip, venv"], environment):
@@ -63,13 +64,20 @@ def python_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str
         yield Finding(kind="unsupported-python", message=message, advice=advice)
 
 
+def _is_wanted(python: str, wanted: SpecifierSet) -> bool:
+    version = parse_version(python)
+    return bool(version and wanted.contains(version, prereleases=True))
+
+
 def _other_python(wanted: SpecifierSet, environment: Mapping[str, str]) -> str:
-    names = [f"python3.{minor}" for minor in range(11, 20) if wanted.contains(f"3.{minor}.99")] or ["python3"]
-    present = next((name for name in names if _answers([name, "-c", ""], environment)), None)
-    use = f"`{present or names[0]} -m venv ~/gpu-python && source ~/gpu-python/bin/activate`"
-    if present:
-        return f"Put another first on PATH: {use}."
-    return f"Install {names[0]}, with your package manager, conda or uv, and put it first on PATH: {use}."
+    """A name proves nothing: Ubuntu 22.04's python3.11 is a release candidate, and so comes before 3.11."""
+    minors = [f"3.{minor}" for minor in range(11, 20) if wanted.contains(f"3.{minor}.99")] or ["3"]
+    use = 'export PATH=~/gpu-python/bin:"$PATH"'
+    for minor in minors:
+        if _is_wanted(steps_python(environment, f"python{minor}"), wanted):
+            return f"Put another first on PATH: `python{minor} -m venv ~/gpu-python && {use}`."
+    make = f"uv venv --seed --python {minors[0]} ~/gpu-python"
+    return f"Get one with conda or uv, and put it first on PATH. With uv: `{make} && {use}`."
 
 
 def _answers(command: list[str], environment: Mapping[str, str]) -> bool:
@@ -94,7 +102,11 @@ def program_findings(
 
 def disk_findings(host: Host, first: Plan, work: Path, called: str) -> Iterator[Finding]:
     """pip keeps its downloads too. What an earlier call has left in the work folder is not needed again."""
-    needed = first.needs.disk + first.needs.download
+    needed = sum(
+        step.needs.disk + (step.needs.download if step.stage == "install" else 0)
+        for step in first.steps
+        if step.needs
+    )
     if host.disk < needed and host.disk + _held(work) < needed:
         message = f"the first plan needs {format_size(needed)}, and {work} has {format_size(host.disk)} free"
         advice = f"Name a folder on a larger disk: `{called} --work FOLDER`."

@@ -101,6 +101,14 @@ def test_from_bootstrap_to_the_evidence_on_the_mock_with_a_stop_between(lab, boo
     assert a["rehearsal"]["steps"][1]["metrics"]["gpu_memory"] >= 1 << 20
 
 
+def test_bootstrap_exits_as_the_command_does(lab, bootstrap):
+    lab.recipe("true", options=TARGET)
+    lab.write("recipes/shared/doctor.yaml", FACTS.replace("bash", "absent"))
+    with bootstrap() as process:
+        assert "absent is not on PATH" in process.communicate()[0]
+    assert process.returncode == 3
+
+
 def test_the_cheapest_goes_first_and_what_needs_a_token_is_rehearsed_or_left_out(lab, lend):
     gated = BUILD | {"needs": {"env": "TOKEN"}}
     for name in "ab":
@@ -176,6 +184,24 @@ def test_all_that_is_wrong_is_told_at_once_and_nothing_is_run(lab, lend, monkeyp
     assert not (lab.work / "runs").exists()
 
 
+def test_the_disk_must_hold_what_all_the_steps_leave(lab, lend):
+    install = {"stage": "install", "run": "true", "needs": {"disk": "6GB", "download": "3GB"}}
+    download = {"stage": "download", "run": "true", "needs": {"disk": "10GB", "download": "9GB"}}
+    lab.recipe(install, download, BUILD | {"needs": {"disk": "10GB"}}, "true", options=TARGET)
+    lend(disk=25 * 10**9)
+    assert "the first plan needs 29 GB" in lab.cli("gpu").stdout
+
+
+@pytest.mark.parametrize(("version", "advice"), [("3.11.0rc1", "uv venv"), ("3.11.9", "python3.11 -m venv")])
+def test_only_a_python_that_would_do_is_advised(lab, lend, monkeypatch, version, advice):
+    lab.recipe("true", options=TARGET)
+    lab.write("recipes/shared/doctor.yaml", FACTS + 'python: ">=3.11,<3.12"\n')
+    lab.write("bin/python3.11", f"#!/bin/sh\necho Python {version}\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(lab.root / "bin"), prepend=":")
+    lend(python="3.10.12")
+    assert advice in " ".join(lab.cli("gpu").stdout.split())
+
+
 def test_a_python3_that_can_make_no_environment_is_told(lab, lend, monkeypatch):
     lab.recipe("true", options=TARGET)
     lab.write("bin/python3", '#!/bin/sh\ntest "$1" = --version && echo Python 3.11.2\n').chmod(0o755)
@@ -223,7 +249,7 @@ def test_a_changed_cut_off_or_foreign_file_is_refused_and_kept(lab, lend):
 @pytest.mark.parametrize(
     ("before", "advice"),
     [
-        ("sys.version_info = (3, 10, 12)", "needs Python 3.11 or later"),
+        ("sys.version_info = (3, 10, 12)", "uv venv --seed --python 3.11"),
         ('sys.modules["ensurepip"] = None', f"sudo apt install python3.{sys.version_info[1]}-venv"),
     ],
 )

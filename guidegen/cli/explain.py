@@ -8,11 +8,18 @@ import click
 from guidegen.cli import options
 from guidegen.errors import BadInput
 from guidegen.findings.explain import explain
-from guidegen.findings.model import describe
+from guidegen.findings.model import Finding, describe
 from guidegen.findings.rules import rules_for
 from guidegen.project import Project
+from guidegen.shell.secrets import hidden
 
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")  # gzip, zip, xz, zstd
+
+
+def _masked(finding: Finding) -> Finding:
+    """It may be pasted into a bug report."""
+    details = {name: hidden(value) for name, value in finding.details.items()}
+    return finding.model_copy(update={"message": hidden(finding.message), "details": details})
 
 
 @click.command()
@@ -27,7 +34,7 @@ def command(log: BinaryIO, as_json: bool) -> None:
     # Left alone, an archive of a failing log would be called healthy.
     if stream.peek().startswith(_ARCHIVES):
         raise BadInput("this log is compressed; unpack it first, as in `zcat LOG | guidegen explain -`")
-    findings = explain(stream, rules_for(Project.find().shared))
+    findings = list(map(_masked, explain(stream, rules_for(Project.find().shared))))
     if as_json:
         options.print_json({"findings": [finding.model_dump(mode="json") for finding in findings]})
     else:

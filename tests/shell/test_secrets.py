@@ -226,3 +226,9 @@ def test_a_question_about_an_answer_quotes_no_piece_of_a_secret(lab, monkeypatch
     ran = lab.cli("verify", "guide.md")
     assert ran.exit_code == 1
     assert COMMIT not in ran.output + lab.written().decode()
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_explain_quotes_no_token_of_the_log(lab, options):
+    log = lab.write("a.log", f"ValueError: the token hf_{RANDOM} is refused\n")
+    assert "the token *** is refused" in lab.cli("explain", log, *options).stdout

@@ -37,10 +37,9 @@ class Tested:
         return found
 
     @property
-    def mocked(self) -> int:
-        """How many were rehearsed to their end on a mock."""
-        rehearsals = (view.status.rehearsal for view in self.views)
-        return sum(rehearsal.ended_on_mock for rehearsal in rehearsals if rehearsal)
+    def mocked(self) -> list[PlanView]:
+        """Those that were rehearsed to their end on a mock."""
+        return [view for view in self.views if view.status.rehearsal and view.status.rehearsal.ended_on_mock]
 
 
 def by_maker(guide: Guide) -> dict[str, Tested]:
@@ -58,7 +57,7 @@ class Offer:
     views: Sequence[PlanView]
     """For each recipe, one plan of each family of models that it can run. The first choice comes first."""
     beyond: Mapping[str, Sequence[str]]
-    """The full-size models that it can't run, by the reason."""
+    """The full-size models that it has no working plan for, by the reason."""
     tested: Tested
     """All plans that fit it."""
     like: "Offer | None" = None
@@ -109,8 +108,8 @@ def _why_not(card: Card, views: Sequence[PlanView]) -> str:
     """Of a model that has no working plan on this card."""
     built = [view for view in views if _built_for(card, view)]
     if any(_fits(card, view) for view in built):
-        return "known to fail"
-    return "too large" if built else "no plan"
+        return "Known to fail on it"
+    return "Too large for it" if built else "This guide has no plan on it for"
 
 
 def _offer(guide: Guide, card: Card) -> Offer:
@@ -129,7 +128,8 @@ def _offer(guide: Guide, card: Card) -> Offer:
             missing[family].append(view)
     beyond = defaultdict(list)
     for alike in missing.values():
-        beyond[_why_not(card, alike)].append(alike[0].titles.get("model", alike[0].plan.title))
+        titles = (view.titles.get("model", view.plan.title) for view in alike)
+        beyond[_why_not(card, alike)].append(min(titles, key=len))  # the others name variants
     return Offer(card, list(shown.values()), beyond if fitting else {}, Tested(fitting))
 
 

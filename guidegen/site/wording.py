@@ -173,6 +173,9 @@ def time(view: PlanView) -> Figure:
             basis = "estimate"
         else:
             return unknown
+    had_wheels = view.run.current and view.run.current.wheel_source.local
+    if view.needs.download >= _LEAST and (had_wheels or basis == "estimate"):
+        basis += ", plus the download"
     return Figure("Time", f"about {round(seconds / 60)} min" if seconds >= 60 else "under 1 min", basis)
 
 
@@ -195,8 +198,6 @@ def measurements(view: PlanView, step: Step) -> list[str]:
         if size >= _WORTH_A_LINE:
             words.append(template.format(format_size(size)))
     for name, measure in step.measure.items():
-        if name in ran.metrics:
+        if name in ran.metrics and ran.quiet is not False:  # a busy host's speed is not the reader's
             words.append(f"{name.replace('_', ' ')} {ran.metrics[name]:g} {measure.unit}".strip())
-    if words and step.measure and ran.quiet is False:
-        words.append("on a busy machine")
     return words

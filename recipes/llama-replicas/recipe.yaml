@@ -2,7 +2,7 @@ format: 1
 title: Serve Llama replicas
 text: |
   Run two copies of the Llama server, each on its own GPU, behind one address. That serves more requests at
-  once, and goes on serving when a copy stops.
+  once, and goes on serving when a copy stops. With no GPU, [try it on any CPU](llama-replicas.md?model=smollm2-135m).
 
   <details><summary>Kubernetes and SGLang</summary>
 

@@ -46,6 +46,36 @@ def test_the_time_is_one_figure_and_never_a_busy_hosts_clock(lab, busy, metrics,
     assert ("50 min" in plan + home) == (busy == 0.05)
 
 
+@pytest.mark.parametrize(("busy", "time"), [(0, "measured"), (0.7, "estimate, plus the download")])
+def test_a_time_from_processor_seconds_says_that_it_leaves_out_the_download(lab, busy, time):
+    lab.recipe({"run": "true", "needs": {"download": "5MB"}})
+    lab.verify()
+    edit_steps(lab, {"seconds": 300, "busy": busy, "metrics": {"cpu_seconds": 300}})
+    assert f"Time about 5 min {time} [Passed]" in page(lab)
+
+
+@pytest.mark.parametrize("busy", [0, 0.7])
+def test_a_busy_hosts_speed_is_no_figure_of_a_step(lab, busy):
+    speed = {"rate": {"matches": r"\d+", "unit": "tokens/s", "better": "higher"}}
+    lab.recipe({"run": "echo 47", "measure": speed})
+    lab.verify()
+    edit_steps(lab, {"busy": busy})
+    assert ("47 tokens/s" in page(lab)) == (not busy)
+
+
+def test_a_card_is_not_said_to_be_unable_to_run_what_only_lacks_a_plan(lab):
+    cards = [{"group": "Rare", "name": "Rare 1", "architecture": "gfx000", "memory": "8GiB"}]
+    lab.write("recipes/shared/site.yaml", json.dumps({"format": 1, "cards": cards, "families": "big*"}))
+    needs = {"small": ("gfx000", "1GB"), "big-fp4": ("gfx001", "50GB"), "big": ("gfx000", "99GB")}
+    needs["other"] = ("gfx001", "1GB")
+    models = {
+        name: {"needs": {"run": {"gpu": gpu, "gpu_memory": size}}} for name, (gpu, size) in needs.items()
+    }
+    lab.recipe("true", options={"model": {"values": models}})
+    said = page(lab, "hardware.md")
+    assert "**Too large for it:** big **This guide has no plan on it for:** other " in said
+
+
 def test_a_record_does_not_list_prose_as_a_step_that_was_not_run(lab):
     recipe = lab.recipe({"title": "Work", "run": "true"})
     recipe.write_text(recipe.read_text() + "- {id: limits, title: Limits, text: It is slow.}\n")
@@ -90,6 +120,7 @@ def test_a_mock_gives_the_gpus_memory_and_no_pass_speed_or_figure_of_a_step(lab,
     home = page(lab, "index.md")
     assert "No AMD GPU has run any of these commands.** Of the 1 plans for one, 1 ran" in home
     assert "can't show an answer" in home
+    assert {"only a part of the model" in text for text in (plan, home)} == {left_out != "0GB"}
 
 
 def test_a_stand_in_has_its_peak_though_it_asks_for_no_amount(lab):

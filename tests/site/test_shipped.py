@@ -77,7 +77,7 @@ def test_a_search_finds_a_card_in_any_spelling_and_a_checklist(reader, shipped):
     expect(page.locator(":target + .gg-facts")).to_contain_text("ROCm 6.3")
     offers = page.locator(":target ~ .gg-offers").first
     expect(offers).not_to_contain_text("70B")
-    expect(page.locator(":target ~ .gg-beyond").first).to_contain_text(re.compile("70B.*no plan"))
+    expect(page.locator(":target ~ .gg-beyond").first).to_contain_text(re.compile("no plan.*70B"))
     reader.follow(page.locator(":target ~ .gg-actions").first.get_by_role("link"))
     shows(page, "llama", "model=llama-3.1-8b", "target=gfx1100")
     page.goto("recipes/llama/")

@@ -113,7 +113,7 @@ _QUOTED = re.compile(
 )
 _REPORT = _any_of(
     r"\s*+(?:\[?(?:ERROR|INFO|WARNING|DEBUG)[\]: ]|\[(?:error|info|warning|debug)\])",
-    r"\s*+(?:Traceback \(|File \"|```|Error! |dpkg: |\$ )",
+    r"\s*+(?:Traceback \(|File \"|```|Error! |dpkg: |\$ |==\d++==)",
     r"(?:\w++\.)*+[A-Z]\w*(?:Error|Exception): ",
     r"(?:[A-Z]:\\[^:]*+|[^\s:]++)(?::\d++)++: (?:error|warning|note): ",
 )

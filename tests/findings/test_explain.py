@@ -61,6 +61,13 @@ def test_repeats_fold_into_one_finding_with_a_count(findings):
     assert (finding.kind, finding.count) == (UNKNOWN, 300)
 
 
+def test_a_sanitizers_lines_are_not_joined_when_a_frame_happens_to_be_as_long(findings):
+    error = "==41==ERROR: AddressSanitizer: SEGV on unknown address 0x000000000010 (pc 0x55d0 T0)"
+    frame = "    #0 0x55d0 in copy /src/".ljust(len(error), "a")
+    [finding] = findings(f"{error}\n==41==The signal is caused by a WRITE memory access.\n{frame}\n")
+    assert finding.message == error
+
+
 def test_identical_lines_of_a_terminals_width_are_each_counted(findings):
     [finding] = findings(("no parameter found in index with key 'w'".ljust(80, "!") + "\n") * 30)
     assert finding.count == 30

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from guidegen import __version__
+from guidegen.cli import terminal
 from guidegen.errors import BadInput, CannotConfine
 
 COMMANDS = {
@@ -69,10 +70,10 @@ class _LazyGroup(click.Group):
         try:
             return super().invoke(ctx)
         except BadInput as error:
-            click.echo(str(error), err=True)
+            terminal.echo(str(error), err=True)
             ctx.exit(2)
         except CannotConfine as error:
-            click.echo(str(error), err=True)
+            terminal.echo(str(error), err=True)
             ctx.exit(3)
         except BrokenPipeError:
             raise  # click ends quietly on it

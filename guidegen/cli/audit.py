@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from guidegen.audit.auditor import Auditor, keep
-from guidegen.cli import options
+from guidegen.cli import options, terminal
 from guidegen.cli.progress import cancel_on_signals
 from guidegen.errors import BadInput
 from guidegen.evidence.audits import FOLDER, Audit, AuditResult, audit_of
@@ -35,7 +35,7 @@ def describe(result: AuditResult, *, unchecked: bool) -> str:
 
 def _progress(plan: Plan, step: Step, result: StepResult | None) -> None:
     if result is None and step.outputs:
-        click.echo(f"Running or reusing step '{step.id}' of {plan.name}", err=True)
+        terminal.echo(f"Running or reusing step '{step.id}' of {plan.name}", err=True)
 
 
 @click.command()
@@ -81,7 +81,7 @@ def command(
         for plan in plans:
             audit = auditor.audit(plan, catalog.recipes[plan.recipe].shared)
             results.append(audit_of(plan, [keep(audit, stored, evidence)]))
-            click.echo(describe(results[-1], unchecked=not (quiet or as_json)), err=as_json)
+            terminal.echo(describe(results[-1], unchecked=not (quiet or as_json)), err=as_json)
     counts = Counter(result.status for result in results)
     summary = ", ".join(f"{count} {status}" for status, count in counts.items())
     click.echo(f"{summary}. An audit runs no model, so it is never a pass.", err=as_json)

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from guidegen.checks.failure import unknown_kinds
-from guidegen.cli import options
+from guidegen.cli import options, terminal
 from guidegen.errors import BadInput, Fault
 from guidegen.lint.recipe import review, syntax_faults, unoffered, withdrawn
 from guidegen.plan.catalog import Catalog, Narrowing, load_catalog
@@ -83,7 +83,7 @@ def check_command(recipes: tuple[str, ...], narrowing: Narrowing, strict: bool) 
     except BadInput as error:
         raise BadInput(*error.faults, *faults) from None
     for warning in warnings:
-        click.echo(str(warning), err=True)
+        terminal.echo(str(warning), err=True)
     if faults:
         raise BadInput(*faults)
     counted = f", warnings: {len(warnings)}" if warnings else ""

@@ -11,7 +11,7 @@ from guidegen.checklist.model import Checklist, Item
 from guidegen.checklist.page import as_markdown
 from guidegen.checklist.release import release_of
 from guidegen.checklist.signoffs import SignOff, add_signoffs
-from guidegen.cli import main, options
+from guidegen.cli import main, options, terminal
 from guidegen.errors import BadInput, near_miss
 from guidegen.evidence.status import Evidence
 from guidegen.plan.catalog import Request, load_catalog
@@ -80,7 +80,7 @@ def command(
     if as_json:
         options.print_json(checklist.as_json())
     elif not sign:
-        sys.stdout.buffer.write(as_markdown(checklist, whole=whole).encode())
+        sys.stdout.buffer.write(terminal.fitted(as_markdown(checklist, whole=whole), sys.stdout).encode())
     sys.exit(0 if sign or checklist.ready else 1)
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from guidegen.cli import summary
+from guidegen.cli import summary, terminal
 from guidegen.evidence.record import StepResult
 from guidegen.evidence.result import Result
 from guidegen.evidence.wording import doubt_lines, status_word
@@ -82,7 +82,7 @@ class Display:
         _write(self._stream, text)
 
     def warn(self, text: str) -> None:
-        _write(sys.stderr, text)
+        _write(sys.stderr, terminal.fitted(text, sys.stderr))
 
     def step(self, plan: Plan, step: Step, result: StepResult | None) -> None:
         if result is None:
@@ -93,7 +93,8 @@ class Display:
         elif step.kind != "prose":
             word = "not run" if result.left_out else result.status
             detail = format_duration(result.seconds) if word not in ("skipped", "not run") else result.reason
-            self.say(f"  {word:<7} {self._label(plan, step)}" + (f"  ({detail})" if detail else ""), word)
+            line = f"  {word:<7} {self._label(plan, step)}" + (f"  ({detail})" if detail else "")
+            self.say(terminal.fitted(line, self._stream), word)
             for notice in result.notices if result.status == "passed" else ():
                 self.say(f"    note: {notice[:300]}")
 
@@ -119,13 +120,13 @@ class Display:
                 lines.append(f"  The whole log: {part.log}")
                 lines.append(f"  A shell at that point: bash --rcfile {shlex.quote(str(part.run.rcfile))}")
         lines += doubt_lines(result.doubts)
-        self.say(lines[0], status_word(result))
-        self.say("\n".join([*lines[1:], ""]))
+        self.say(terminal.fitted(lines[0], self._stream), status_word(result))
+        self.say(terminal.fitted("\n".join([*lines[1:], ""]), self._stream))
 
     @contextmanager
     def hand_over(self, step: Step, result: StepResult, log: Path) -> Iterator[int | None]:
         if result.status == "failed":
-            self.say(f"{step.label} failed: {result.reason}", "failed")
+            self.say(terminal.fitted(f"{step.label} failed: {result.reason}", self._stream), "failed")
         for line in _quoted(result.excerpt, 15) if result.status == "failed" else ():
             self.say(line)
         self.say(f"A shell after {step.label}, with the servers still up. `exit` stops them.\nThe log: {log}")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from guidegen.cli import options, summary
+from guidegen.cli import options, summary, terminal
 from guidegen.evidence.status import Evidence, PlanStatus
 from guidegen.evidence.wording import describe, doubt_lines, doubts_to_come, remarks, status_word
 from guidegen.plan.catalog import Narrowing, load_catalog
@@ -40,7 +40,7 @@ def command(
     known = Evidence.read(project.evidence)
     statuses, damaged = known.statuses(plans), list(map(str, known.damaged))
     for fault in (*doubts_to_come(statuses), *damaged):
-        click.echo(fault, err=True)
+        terminal.echo(fault, err=True)
     if as_json:
         options.print_json({"results": [status.as_json() for status in statuses], "damaged": damaged})
     else:
@@ -49,5 +49,5 @@ def command(
         chosen = [*recipes, *(f"--set={key}={value}" for key in narrowing for value in narrowing[key])]
         chosen += [f"--pin={pin}" for pin in pins]
         chosen += [f"--{key}={path}" for key, path in (("wheels", wheels), ("evidence", evidence)) if path]
-        click.echo("\n".join([*lines, "", *summary.closing(statuses, chosen)]))
+        terminal.echo("\n".join([*lines, "", *summary.closing(statuses, chosen)]))
     sys.exit(int(bool(damaged) or any(status.failed or status.doubts for status in statuses)))

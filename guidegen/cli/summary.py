@@ -2,17 +2,16 @@
 
 import math
 import shlex
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from guidegen.cli.terminal import WIDTH, wrapped
 from guidegen.evidence.effort import Effort, effort_of
 from guidegen.evidence.result import Result
 from guidegen.evidence.status import PlanStatus
 from guidegen.evidence.wording import age_note, doubt_lines, status_word
 
-_WIDTH = 100
 _NAME_WIDTH = 50
 
 
@@ -31,7 +30,7 @@ def verdict(result: Result) -> list[str]:
     kind = " (stand-in)" if result.plan.stand_in else ""
     start, reason = f"{status_word(result)}{kind}: {result.plan.name}", result.reason or age_note(result)
     if len(result.plan.name) > _NAME_WIDTH:
-        return [*_wrapped(start), *_wrapped(reason, "  ")]
+        return [*wrapped(start), *wrapped(f"  {reason}")]
     return [f"{start}: {reason}" if reason else start]
 
 
@@ -83,27 +82,16 @@ def table(rows: Sequence[StatusRow]) -> Iterator[str]:
     for row, word, name in zip(rows, words, names, strict=True):
         start = f"{word:<{word_width}} {name:<{name_width}}"
         beside, below = [*row.notes, *row.reasons], list[str]()
-        while beside and (len(_line(start, beside)) > _WIDTH or "\n" in beside[-1]):
+        while beside and (len(_line(start, beside)) > WIDTH or "\n" in beside[-1]):
             below.insert(0, beside.pop())
         yield _line(start, beside)
         for text in below:
-            yield from _wrapped(text, "  ")
+            yield from wrapped(f"  {text}")
         yield from row.doubts
 
 
 def _line(start: str, notes: Sequence[str]) -> str:
     return f"{start}  ({'; '.join(notes)})" if notes else start.rstrip()
-
-
-def _wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        text,
-        _WIDTH,
-        initial_indent=indent,
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
 
 
 def totals(results: Sequence[Result]) -> str:
@@ -123,16 +111,16 @@ def closing(statuses: Sequence[PlanStatus], chosen: Sequence[str]) -> Iterator[s
     if outdated := [result for result in asked if result.is_outdated]:
         counts = Counter("rehearsal" if result.plan.rehearses else "plan" for result in outdated)
         what = " and ".join(_counted(count, noun) for noun, count in counts.items())
-        yield from _wrapped(f"To run: {what}{_estimate(effort_of(outdated, known))}.")
+        yield from wrapped(f"To run: {what}{_estimate(effort_of(outdated, known))}.")
         command = shlex.join(["guidegen", "verify", *chosen, "--outdated"])
         yield from (f"  {command}{' --rehearse' * (noun != 'plan')}" for noun in counts)
     if rehearsals:
-        yield from _wrapped(
+        yield from wrapped(
             f"{_counted(len(rehearsals), 'rehearsal')}: {totals(rehearsals).replace('rehearsal ', '')}"
         )
     stand_ins = sum(run.status == "passed" and run.plan.stand_in for run in runs)
     remark = f"; stand-ins among the passed: {stand_ins}" if stand_ins else ""
-    yield from _wrapped(f"{_counted(len(runs), 'plan')}: {totals(runs)}{remark}")
+    yield from wrapped(f"{_counted(len(runs), 'plan')}: {totals(runs)}{remark}")
 
 
 def _counted(count: int, noun: str) -> str:

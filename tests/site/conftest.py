@@ -21,7 +21,8 @@ from guidegen.cli import main
 from guidegen.plan.catalog import load_catalog
 from guidegen.project import Project
 
-expect.set_options(timeout=90_000)
+PATIENCE = 150_000  # a loaded machine is slow to start a page
+expect.set_options(timeout=PATIENCE)
 
 # Chromium otherwise calls its maker's hosts.
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -158,7 +159,7 @@ def visit(browser, request, tmp_path):
         context = browser.new_context(
             base_url=base, permissions=["clipboard-read", "clipboard-write"], **settings
         )
-        context.set_default_timeout(150_000)  # a loaded machine is slow to start a page
+        context.set_default_timeout(PATIENCE)
         context.route(lambda url: not url.startswith(base), guard)
         context.expose_function("report", faults.append)
         context.add_init_script("Object.defineProperty(window, 'broken', {set() { report(location.href) }})")

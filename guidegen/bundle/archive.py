@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import secrets
 import zipfile
 import zlib
@@ -23,6 +24,7 @@ from guidegen.recipe.fields import Format
 
 CARRIED = "carried/"
 WHEELS = "wheels/"
+_BLANK = bytes(1 << 20)
 
 
 class FarHost(Stored):
@@ -73,11 +75,15 @@ class Bundle:
     manifest: Manifest
 
 
-def _copy(source: IO[bytes], target: IO[bytes]) -> str:
+def _copy(source: IO[bytes], target: IO[bytes], *, holes: bool = False) -> str:
+    """With `holes`, a rehearsal's blank weights take as little disk on the far host as they did here."""
     digest = hashlib.sha256()
-    while piece := source.read(1 << 20):
+    while piece := source.read(len(_BLANK)):
         digest.update(piece)
-        target.write(piece)
+        if holes and piece == _BLANK:
+            target.truncate(target.seek(len(piece), os.SEEK_CUR))
+        else:
+            target.write(piece)
     return digest.hexdigest()
 
 
@@ -163,7 +169,7 @@ def unpack(bundle: Bundle, folder: Path) -> None:
                 continue
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             with archive.open(name) as source, (folder / name).open("xb") as target:
-                if _copy(source, target) != member.sha256:
+                if _copy(source, target, holes=True) != member.sha256:
                     raise launcher.Refused(f"has changed since it was packed: the hash of '{name}' differs")
             if member.executable:
                 (folder / name).chmod(0o755)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,7 @@ from guidegen.errors import BadInput
 from guidegen.evidence.record import Record, Stored
 from guidegen.evidence.store import first_error, write_atomically
 from guidegen.host.model import Host, minor_version
-from guidegen.host.probe import steps_python
+from guidegen.host.probe import makes_environments, steps_python
 from guidegen.plan.model import Plan, digest
 from guidegen.recipe.document import read_bounded
 from guidegen.recipe.fields import Format
@@ -101,6 +102,7 @@ def resume(bundle: Bundle, host: Host, settings: Settings) -> Outcome:
         python = minor_version(steps_python(settings.shell_environment()))
         with refusing(bundle.path):
             launcher.require_host(manifest.far.model_dump(), python or "missing or broken")
+        _require_venv(bundle, python, settings)
     settings.work.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="bundle-", dir=settings.work) as scratch:
         folder = Path(scratch).resolve()
@@ -113,6 +115,17 @@ def resume(bundle: Bundle, host: Host, settings: Settings) -> Outcome:
                 brought[step.id] = dated, folder / CARRIED / step.id
         own = replace(settings, fresh=True, share=False, environment=environment, brought=brought)
         return run_plan(plan, host, own, earlier=(built, folder / CARRIED), rules=lambda: manifest.rules)
+
+
+def _require_venv(bundle: Bundle, python: str, settings: Settings) -> None:
+    wanted = any(
+        re.search(r"\bpython3 +-m +venv\b", s.commands) for s in bundle.manifest.plan.parts[-1].steps
+    )
+    if wanted and not makes_environments(settings.shell_environment()):
+        raise BadInput(
+            f"{bundle.path} makes a virtual environment, and python3 here can't; "
+            f"on Debian or Ubuntu, install python{python}-venv"
+        )
 
 
 def _offline(wheels: Path) -> dict[str, str]:

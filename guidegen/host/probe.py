@@ -102,6 +102,18 @@ def steps_python(caller: Mapping[str, str], name: str = "python3") -> str:
     return version[1].decode() if version else ""
 
 
+def makes_environments(environment: Mapping[str, str]) -> bool:
+    """Whether a step's `python3 -m venv` works. Debian and Ubuntu keep that in a package of its own."""
+    command = ["python3", "-c", "import ensurepip, venv"]
+    try:
+        ran = subprocess.run(
+            command, env=environment, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return ran.returncode == 0
+
+
 def _system() -> str:
     try:
         return platform.freedesktop_os_release()["PRETTY_NAME"]

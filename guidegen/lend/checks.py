@@ -1,7 +1,6 @@
 """All that can be found wrong with a host in seconds, before anything is installed or built."""
 
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,14 +11,12 @@ from guidegen.doctor.gpus import LibraryTrial, copies_of, driver_findings, try_l
 from guidegen.doctor.stack import DoctorFile, Driver
 from guidegen.findings.model import Finding
 from guidegen.host.model import Host, minor_version
-from guidegen.host.probe import steps_python
+from guidegen.host.probe import makes_environments, steps_python
 from guidegen.plan.model import Plan
 from guidegen.plan.packages import parse_version
 from guidegen.recipe.fields import format_size
 from guidegen.shell import landlock
 from guidegen.workspace.cache import cache_size, space_used
-
-_SECONDS = 60
 
 
 def gpu_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str]) -> Iterator[Finding]:
@@ -58,7 +55,7 @@ def python_findings(host: Host, facts: DoctorFile, environment: Mapping[str, str
     if not _is_wanted(host.python, wanted):
         message = f"python3 is {host.python or 'missing'}, and the plans need {facts.python or 'one'}"
         yield Finding(kind="unsupported-python", message=message, advice=_other_python(wanted, environment))
-    elif not _answers(["python3", "-c", "import ensurepip, venv"], environment):
+    elif not makes_environments(environment):
         advice = f"On Debian or Ubuntu, run `sudo apt install python{minor_version(host.python)}-venv`."
         message = "python3 can't make a virtual environment"
         yield Finding(kind="unsupported-python", message=message, advice=advice)
@@ -78,16 +75,6 @@ def _other_python(wanted: SpecifierSet, environment: Mapping[str, str]) -> str:
             return f"Put another first on PATH: `python{minor} -m venv ~/gpu-python && {use}`."
     make = f"uv venv --seed --python {minors[0]} ~/gpu-python"
     return f"Get one with conda or uv, and put it first on PATH. With uv: `{make} && {use}`."
-
-
-def _answers(command: list[str], environment: Mapping[str, str]) -> bool:
-    try:
-        ran = subprocess.run(
-            command, env=environment, cwd="/", stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return ran.returncode == 0
 
 
 def program_findings(

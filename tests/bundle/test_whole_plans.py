@@ -3,6 +3,7 @@
 import json
 import zipfile
 from pathlib import Path
+from platform import python_version
 
 import pytest
 import yaml
@@ -114,3 +115,28 @@ def test_only_a_rehearsal_gets_the_mock_there(write, guidegen, there):
     result = status(guidegen)
     assert (result["status"], result["rehearsal"]["gpu"]) == ("partial", "mock")
     assert ["mock" in host for host in result["rehearsal"]["hosts"]] == [False, True]
+
+
+def test_holes_stay_holes_there(write, guidegen, there):
+    blank = "truncate -s 9M blank; echo end >> blank; truncate -s 40M blank"
+    look = 'test "$(stat -c %s blank)" = 41943040; grep -aq end blank; test "$(du -m blank | cut -f1)" -lt 5'
+    write([{"stage": "download", "run": blank, "outputs": ["blank"]}, {"stage": "run", "run": look}])
+    guidegen("bundle pack ship -o b")
+    ran = there()
+    assert (ran.exit_code, "brought s0" in ran.stdout) == (0, True), ran.output
+
+
+def test_a_python_there_that_makes_no_environment_is_not_blamed_on_the_plan(write, guidegen, monkeypatch):
+    def download(requirements, far, folder, *rest):
+        folder.mkdir()
+        (folder / "thing-1-py3-none-any.whl").touch()
+
+    monkeypatch.setattr("guidegen.bundle.wheels.download", download)
+    write([{"stage": "run", "run": "python3 -m venv .venv", "wheels": "thing==1"}])
+    assert guidegen("bundle pack ship -o b").exit_code == 0
+    Path("bin").mkdir()
+    Path("bin/python3").write_text(f'#!/bin/sh\ntest "$1" = --version && echo Python {python_version()}\n')
+    Path("bin/python3").chmod(0o755)
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()), prepend=":")
+    ran = guidegen("bundle run b -o r")
+    assert (ran.exit_code, "-venv" in ran.stderr, Path("r").exists()) == (2, True, False), ran.output

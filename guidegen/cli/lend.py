@@ -21,7 +21,7 @@ from guidegen.host.model import Host
 from guidegen.host.probe import probe
 from guidegen.lend import checks
 from guidegen.lend.results import ResultsFile, add_to_evidence, read_results
-from guidegen.lend.session import Queued, Session, in_order, is_done, runnable
+from guidegen.lend.session import Queued, Session, in_order, is_done, missing_programs, runnable
 from guidegen.plan.catalog import Narrowing, load_catalog
 from guidegen.plan.model import Plan
 from guidegen.project import Project
@@ -82,7 +82,10 @@ def gpu_command(
         settings = Settings(work, unconfined=unconfined, max_download=max_download, progress=screen.step)
         screen.say(_about(host, mock=mock))
         environment = settings.shell_environment()
-        chosen = runnable(plans, host, max_download, environment, mock=mock)
+        fitting = runnable(plans, host, max_download, minutes * 60, mock=mock)
+        chosen = [plan for plan in fitting if not missing_programs(plan, environment)]
+        if programs := sorted({name for plan in fitting for name in missing_programs(plan, environment)}):
+            screen.say(f"Install {' and '.join(programs)}, and {len(fitting) - len(chosen)} more can run.")
         known = Evidence.read(project.evidence, datetime.now(UTC))
         entries = in_order(chosen, {plan.name: plan for plan in plans}, known, host, minutes * 60)
         findings = _findings(project, host, plans, entries, settings, called, mock=mock)
@@ -176,8 +179,12 @@ def collect_command(file: Path, evidence: Path | None) -> None:
             continue
         added += add_to_evidence(record, folder)
         result = result_of(plan, [record])
-        bad = bad or result.is_bad
         click.echo(describe_result(result))
+        if result.status == "stale" and record.status == "failed":
+            why = next((f"'{step.id}' {step.reason}" for step in record.steps if step.status == "failed"), "")
+            click.echo(f"  With the commands that it had, it failed: {why or 'see its record'}")
+            bad = True
+        bad = bad or result.is_bad
     if results.findings:
         click.echo(f"The host was not ready:\n{describe(results.findings)}")
     if results.stopped:

@@ -146,6 +146,11 @@ class StepResult(Stored):
         return self.seconds if self.made_in is None else self.made_in
 
     @property
+    def idle_cost(self) -> float:
+        """The same on an idle machine. Where the host was busy, processor time comes closer."""
+        return self.cost if self.quiet else min(self.cost, self.metrics.get("cpu_seconds", self.cost))
+
+    @property
     def quiet(self) -> bool | None:
         """Whether others left the host to it, so that its time says something. None if that is not known."""
         return None if self.busy is None else self.busy <= _QUIET

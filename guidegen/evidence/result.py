@@ -107,6 +107,11 @@ class Result:
         return gpu_memory_of(self.steps)
 
     @property
+    def on_mock(self) -> "Result | None":
+        """Its newest rehearsal to the end on a mock. One on a real GPU may decide, and measures no memory."""
+        return next((run for run, _ in self.unrefuted if run.ended_on_mock), None)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         """How a rehearsal differs from the real thing. Only its record knows what a mock left out."""
         if isinstance(self.current, Rehearsal) and self.gpu == "mock":

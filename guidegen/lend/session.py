@@ -36,7 +36,7 @@ class Queued:
 
 
 def runnable(
-    plans: Iterable[Plan], host: Host, max_download: int, environment: Mapping[str, str], *, mock: bool
+    plans: Iterable[Plan], host: Host, max_download: int, budget: float, *, mock: bool
 ) -> list[Plan]:
     """Each plan for these GPUs or, where that needs a token or a large download, its rehearsal on them."""
     found = []
@@ -45,16 +45,24 @@ def runnable(
             continue
         for version in filter(None, [None if mock else plan, plan.rehearsal]):
             hardware = Needs(memory=version.needs.memory) if mock else version.needs
-            if not lacking(hardware, host) and _is_free(version, max_download, environment):
+            if not lacking(hardware, host) and _is_free(version, max_download, budget):
                 found.append(version)
                 break
     return found
 
 
-def _is_free(plan: Plan, max_download: int, environment: Mapping[str, str]) -> bool:
-    if plan.needs.env or any(step.needs and step.needs.download > max_download for step in plan.steps):
-        return False
-    return all(shutil.which(name, path=environment.get("PATH")) for name in plan.needs.commands)
+def _is_free(plan: Plan, max_download: int, budget: float) -> bool:
+    """A download may take a quarter of the time, so that enough is left to build what it brings."""
+    in_time = min(max_download, budget / 4 * _BYTES_A_SECOND)
+    return not plan.needs.env and all(
+        step.needs.download <= (max_download if step.stage == "install" else in_time)
+        for step in plan.steps
+        if step.needs
+    )
+
+
+def missing_programs(plan: Plan, environment: Mapping[str, str]) -> set[str]:
+    return {name for name in plan.needs.commands if not shutil.which(name, path=environment.get("PATH"))}
 
 
 def in_order(
@@ -106,7 +114,7 @@ def _costs(plan: Plan, real: Plan, known: Evidence) -> list[float]:
     recorded: dict[str, float] = {}
     for version in filter(None, [real.rehearsal, real]):
         record = known.result(version).record
-        recorded |= {step.id: step.cost for step in (record.steps if record else ()) if step.held}
+        recorded |= {step.id: step.idle_cost for step in (record.steps if record else ()) if step.held}
     costs = []
     for step in plan.steps:
         if step.stage == "install":

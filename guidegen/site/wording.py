@@ -147,9 +147,9 @@ def disk(view: PlanView) -> Figure | None:
 
 def gpu_memory(view: PlanView) -> Figure | None:
     """A full-size plan that asks for no amount is for a model of any size, so its peak says nothing."""
-    rehearsal = view.status.rehearsal
+    rehearsal = view.status.rehearsal and view.status.rehearsal.on_mock
     sized = view.needs.gpu_memory or view.plan.stand_in
-    if not (sized and rehearsal and rehearsal.ended_on_mock and rehearsal.gpu_memory):
+    if not (sized and rehearsal and rehearsal.gpu_memory):
         return None
     left_out = view.plan.gpu_memory_left_out
     basis = "estimate, scaled from a mock" if left_out else "measured on a mock"
@@ -169,7 +169,7 @@ def time(view: PlanView) -> Figure:
         if ran.quiet or ran.cost < 1:
             seconds += ran.cost
         elif "cpu_seconds" in ran.metrics and not view.needs.gpu_count:
-            seconds += min(ran.cost, ran.metrics["cpu_seconds"])
+            seconds += ran.idle_cost
             basis = "estimate"
         else:
             return unknown

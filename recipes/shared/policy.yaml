@@ -17,7 +17,9 @@ require:
   # The stand-ins on that hardware.
   - level: passed
     when: {model: [toy, smollm2-135m, miniature], target: gfx942}
-    note: Someone who lends such a GPU can start with ./bootstrap -s gpu, which runs stand-ins and needs no token.
+    note: >-
+      Someone who lends such a GPU can start with ./bootstrap -s gpu, which runs stand-ins and needs no token.
+      For all of them it needs two GPUs, HAProxy and more than its ten minutes.
 
   # Every plan that builds a full-size model, or is for an AMD GPU: that one to its end, on the mock.
   - level: rehearsed

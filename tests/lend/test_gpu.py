@@ -116,7 +116,7 @@ def test_the_cheapest_goes_first_and_what_needs_a_token_is_rehearsed_or_left_out
     lab.cli("verify")
     [path] = Path("evidence").glob("a_*.json")
     record = json.loads(path.read_bytes())
-    record["steps"][0]["seconds"] = 500
+    record["steps"][0] |= {"seconds": 500, "busy": 0}
     path.write_text(json.dumps(record))
     lab.recipe(
         gated | {"rehearse": {"run": "touch model", "note": "Blank"}}, "true", name="c", options=TARGET
@@ -130,14 +130,17 @@ def test_the_cheapest_goes_first_and_what_needs_a_token_is_rehearsed_or_left_out
     assert [result["status"] for result in lab.results("status", "a", "b")] == ["passed", "passed"]
 
 
-def test_a_plan_that_took_longer_than_the_whole_time_goes_last(lab, lend):
+@pytest.mark.parametrize(
+    "took", [{"seconds": 700, "busy": 0}, {"seconds": 5000, "busy": 0.9, "metrics": {"cpu_seconds": 700}}]
+)
+def test_a_plan_that_took_longer_than_the_whole_time_goes_last(lab, lend, took):
     stand_in = {"values": {"small": {"stands_for": "large"}, "large": {}}}
     build = BUILD | {"run": "echo {{ model }} > model"}
     lab.recipe(build, "true", options=TARGET | {"model": stand_in}, selections=[{"of": {}}])
     lab.cli("verify")
     [path] = Path("evidence").glob("*small*.json")
     record = json.loads(path.read_bytes())
-    record["steps"][0]["seconds"] = 700
+    record["steps"][0] |= took
     path.write_text(json.dumps(record))
     lend()
     for minutes, order in {20: ["small", "large"], 10: ["large", "small"]}.items():
@@ -262,3 +265,51 @@ def test_bootstrap_says_what_its_python_lacks(lab, before, advice):
         Path("bin", name).symlink_to(shutil.which(name))
     told = subprocess.run(["./bootstrap", "-s", "gpu"], env={"PATH": "bin"}, capture_output=True, text=True)
     assert (told.returncode, advice in told.stderr) == (3, True), told.stderr
+
+
+@needs_cc
+def test_a_rehearsal_on_a_real_gpu_leaves_the_page_its_peak_from_the_mock(lab, lend):
+    gated = BUILD | {"needs": {"env": "TOKEN"}, "rehearse": {"run": "touch model", "note": "Blank"}}
+    card = {"mock": "mock-gpu", "needs": {"run": {"gpu": "gfx942", "gpu_memory": "1GB"}}}
+    peak = 'test -z "${GUIDEGEN_MOCK-}" || echo 500000000 >"$GUIDEGEN_MOCK/peak"'
+    lab.recipe(gated, peak, options={"target": {"values": {"card": card}}})
+    assert lab.cli("verify", "--rehearse").exit_code == 0
+    lend()
+    assert lab.cli("gpu").exit_code == lab.cli("collect", "gpu-results.json").exit_code == 0
+    assert lab.results("status")[0]["rehearsal"]["gpu"] == "real"
+    assert lab.cli("render").exit_code == 0
+    assert "500 MB" in Path("docs/recipes/demo.md").read_text()
+
+
+def test_a_file_from_another_commit_is_told_as_it_ran_and_as_stale(lab, lend):
+    for name, commands in {"a": "false", "b": "true", "gone": "echo"}.items():
+        lab.recipe(commands, name=name, options=TARGET)
+    lend()
+    lab.cli("gpu")
+    Path("recipes/gone.yaml").unlink()
+    for name in "ab":
+        lab.recipe("echo changed", name=name, options=TARGET)
+    told = lab.cli("collect", "gpu-results.json")
+    assert (told.exit_code, "Added 2 of its 3" in told.stdout) == (1, True)
+    assert re.search(r"^stale +a .*\n  With the commands that it had, it failed: ", told.stdout, re.M)
+    assert re.search(r"^stale +b ", told.stdout, re.M) and told.stdout.count("it failed") == 1
+    assert [result["status"] for result in lab.results("status")] == ["stale", "stale"]
+
+
+def test_a_plan_that_lacks_only_a_program_is_not_left_out_in_silence(lab, lend):
+    lab.recipe("true", name="a", options=TARGET)
+    lab.recipe({"run": "echo", "needs": {"commands": "balancer"}}, name="b", options=TARGET)
+    lend()
+    told = lab.cli("gpu")
+    assert (told.exit_code, ran()) == (0, [("a", "run", "passed")])
+    assert "Install balancer, and 1 more can run." in told.stdout
+
+
+def test_a_download_that_would_use_up_the_time_is_rehearsed(lab, lend):
+    install = {"stage": "install", "run": "true", "needs": {"download": "9GB"}}
+    large = BUILD | {"needs": {"download": "9GB"}, "rehearse": {"run": "touch model", "note": "Blank"}}
+    lab.recipe(install, large, "true", options=TARGET)
+    lend(disk=10**11)
+    for minutes, rehearsed in {10: True, 60: False}.items():
+        told = lab.cli("gpu", "--check", f"--minutes={minutes}")
+        assert (told.exit_code, "target=card, rehearsed" in told.stdout) == (0, rehearsed)

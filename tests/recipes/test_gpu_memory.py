@@ -31,8 +31,8 @@ def test_the_scaled_peak_fits_what_the_plan_asks_for_and_each_card_with_2_gb_to_
     peaks = []
     for plan in plans:
         rehearsal = evidence.status(plan).rehearsal
-        if rehearsal and rehearsal.current and rehearsal.status == "passed":
-            peak = max(step.metrics.get("gpu_memory", 0) for step in rehearsal.steps)
+        if rehearsal and rehearsal.on_mock:
+            peak = rehearsal.on_mock.gpu_memory
             assert peak, plan.name
             peaks.append((plan, peak + plan.gpu_memory_left_out))
     if not peaks:

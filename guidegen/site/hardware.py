@@ -143,11 +143,17 @@ def offers(guide: Guide) -> list[Offer]:
     return found
 
 
+def _of_cards(cards: Sequence[Card], view: PlanView) -> Iterator[Prerequisite]:
+    """One choice of hardware covers all cards of an architecture, whatever their memory."""
+    if small := [card.name for card in cards if not _fits(card, view)]:
+        yield Prerequisite(title="Card", text=f"This plan is too large for: {'; '.join(small)}.")
+    if driver := next((card.driver for card in cards if card.driver), ""):
+        yield Prerequisite(title="Driver", text=driver)
+
+
 def prerequisites(site: Site, view: PlanView) -> Iterator[Prerequisite]:
     """Those of this plan. A variable or program that the site says nothing of is still named."""
-    cards = (card for card in site.cards if card.driver and view.needs.gpu and _built_for(card, view))
-    if card := next(cards, None):
-        yield Prerequisite(title="Driver", text=card.driver)
+    yield from _of_cards([card for card in site.cards if view.needs.gpu and _built_for(card, view)], view)
     needs = view.needs
     commands = "\n".join(step.commands for step in view.plan.steps)
     told = {item.needs for item in site.prerequisites}

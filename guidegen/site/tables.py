@@ -50,17 +50,25 @@ def matrix(chapter: Chapter) -> Matrix:
     )
 
 
+def _range(sizes: Iterable[int]) -> str:
+    known = sorted(filter(None, sizes))
+    return " to ".join(dict.fromkeys(map(format_size, known[:1] + known[-1:])))
+
+
 def _pairs(views: Sequence[PlanView]) -> Iterator[str]:
-    """Each kind of hardware, with the releases that have a plan for it."""
-    releases: dict[str, set[str]] = {}
+    """Each kind of hardware, with the memory that it must have and the releases that have a plan for it."""
+    kinds: dict[str, list[PlanView]] = {}
     for view in views:
         count = view.needs.gpu_count
         name = view.titles.get("target") or (view.needs.gpu or "GPU" if count else "CPU")
         if count > 1:
             name = f"{count} \N{MULTIPLICATION SIGN} {name}"
-        releases.setdefault(name, set()).add(view.release or "")
-    for name, offered in releases.items():
-        yield f"{name}: {', '.join(by_version(sorted(offered)))}".removesuffix(": ")
+        kinds.setdefault(name, []).append(view)
+    for name, alike in kinds.items():
+        memory = _range(view.needs.gpu_memory for view in alike)
+        releases = ", ".join(by_version(sorted({view.release or "" for view in alike})))
+        condition = f", if {'each' if alike[0].needs.gpu_count > 1 else 'it'} has {memory}" if memory else ""
+        yield f"{name}{condition}: {releases}".removesuffix(": ")
 
 
 def variants(chapter: Chapter) -> Iterator[Variant]:
@@ -69,9 +77,8 @@ def variants(chapter: Chapter) -> Iterator[Variant]:
         views = [view for view in chapter.for_readers if view.plan.selection["model"] == name]
         if not value.facts or not views:
             continue
-        memory = sorted({view.needs.memory for view in views if view.needs.memory})
         computed = {
-            "Host memory": [" to ".join(dict.fromkeys(map(format_size, memory[:1] + memory[-1:])))],
+            "Host memory": [_range(view.needs.memory for view in views)],
             "Hardware and releases": list(_pairs(views)),
         }
         cells = {key: [fact] for key, fact in value.facts.items()}

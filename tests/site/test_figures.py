@@ -76,6 +76,16 @@ def test_a_card_is_not_said_to_be_unable_to_run_what_only_lacks_a_plan(lab):
     assert "**Too large for it:** big **This guide has no plan on it for:** other " in said
 
 
+def test_a_plan_and_the_variants_say_that_a_card_of_the_right_architecture_is_too_small(lab):
+    card = {"group": "Rare", "architecture": "gfx000"}
+    cards = [card | {"name": "Rare 1", "memory": "8GiB"}, card | {"name": "Rare 2", "memory": "32GiB"}]
+    lab.write("recipes/shared/site.yaml", json.dumps({"format": 1, "cards": cards}))
+    big = {"facts": {"Size": "8B"}, "needs": {"run": {"gpu": "gfx000", "gpu_memory": "27GB"}}}
+    lab.recipe("true", options={"model": {"values": {"big": big}}})
+    assert "This plan is too large for: Rare 1." in page(lab)
+    assert "gfx000, if it has 27 GB" in page(lab, "variants.md")
+
+
 def test_a_record_does_not_list_prose_as_a_step_that_was_not_run(lab):
     recipe = lab.recipe({"title": "Work", "run": "true"})
     recipe.write_text(recipe.read_text() + "- {id: limits, title: Limits, text: It is slow.}\n")

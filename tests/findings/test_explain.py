@@ -68,6 +68,10 @@ def test_a_sanitizers_lines_are_not_joined_when_a_frame_happens_to_be_as_long(fi
     assert finding.message == error
 
 
+def test_jsons_complaint_is_known_without_its_exception(kinds):
+    assert kinds("Reading the reply\nExpecting value: line 1 column 1 (char 0)\n") == ["not-json"]
+
+
 def test_identical_lines_of_a_terminals_width_are_each_counted(findings):
     [finding] = findings(("no parameter found in index with key 'w'".ljust(80, "!") + "\n") * 30)
     assert finding.count == 30

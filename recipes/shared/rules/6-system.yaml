@@ -114,6 +114,17 @@ rules:
         links: &serving
           SHARK's guide to serving Llama: https://github.com/nod-ai/amd-shark-ai/blob/main/docs/shortfin/llm/user/llama_serving.md
 
+  - kind: not-json
+    title: A file or a reply is not JSON
+    match: "Expecting value: line 1 column 1 (char 0)"
+    example: "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)"
+    meaning: What was read as JSON is empty, or is other text, such as a page about an error.
+    advice: >-
+      Look at how it begins, with `head -c 300 FILE`, or `curl -i` for a reply. If it is a file, download or
+      write it again. If it is a reply, the cause is in the server's log.
+    links:
+      Python's json module: https://docs.python.org/3/library/json.html#json.JSONDecodeError
+
   - kind: missing-file
     title: A file is not there
     match:

@@ -51,7 +51,7 @@ def test_a_guide_outside_the_site_links_to_the_published_record_which_has_its_do
     lab.write(
         "mkdocs.yml", "INHERIT: docs/.mkdocs.yml\nsite_name: Ours\nsite_url: https://example.org/ours/\n"
     )
-    lab.write("README.md", '# Start\n\n```bash\necho "$(false)"\n```\n')
+    lab.write("README.md", "# Start\n\n```bash\nset +e\n```\n")
     [doubt] = lab.verify("README.md")["doubts"]
     record = "https://example.org/ours/records/README.md"
     assert line_for(lab, "README.md.md") == f"[![The status of this guide]({record}.svg)]({record}/)"

@@ -85,7 +85,8 @@ def gpu_command(
         fitting = runnable(plans, host, max_download, minutes * 60, mock=mock)
         chosen = [plan for plan in fitting if not missing_programs(plan, environment)]
         if programs := sorted({name for plan in fitting for name in missing_programs(plan, environment)}):
-            screen.say(f"Install {' and '.join(programs)}, and {len(fitting) - len(chosen)} more can run.")
+            more = len(fitting) - len(chosen)
+            screen.say(f"Install {' and '.join(programs)}, and {more} more of the plans can run.")
         known = Evidence.read(project.evidence, datetime.now(UTC))
         entries = in_order(chosen, {plan.name: plan for plan in plans}, known, host, minutes * 60)
         findings = _findings(project, host, plans, entries, settings, called, mock=mock)

@@ -192,7 +192,7 @@ def test_the_disk_must_hold_what_all_the_steps_leave(lab, lend):
     download = {"stage": "download", "run": "true", "needs": {"disk": "10GB", "download": "9GB"}}
     lab.recipe(install, download, BUILD | {"needs": {"disk": "10GB"}}, "true", options=TARGET)
     lend(disk=25 * 10**9)
-    assert "the first plan needs 29 GB" in lab.cli("gpu").stdout
+    assert "the first plan needs 29 GB" in lab.cli("gpu", "--minutes=60").stdout
 
 
 @pytest.mark.parametrize(("version", "advice"), [("3.11.0rc1", "uv venv"), ("3.11.9", "python3.11 -m venv")])
@@ -302,7 +302,7 @@ def test_a_plan_that_lacks_only_a_program_is_not_left_out_in_silence(lab, lend):
     lend()
     told = lab.cli("gpu")
     assert (told.exit_code, ran()) == (0, [("a", "run", "passed")])
-    assert "Install balancer, and 1 more can run." in told.stdout
+    assert "Install balancer, and 1 more of the plans can run." in told.stdout
 
 
 def test_a_download_that_would_use_up_the_time_is_rehearsed(lab, lend):

@@ -62,7 +62,10 @@ def _misses(misses: Sequence[Miss]) -> list[str]:
         lines += _quoted(miss.diff, 200) + (
             [] if miss.diff and miss.only_answers else _quoted(miss.ending, 15)
         )
-    if any(miss.step.in_guide and miss.only_answers and miss.diff for miss in misses):
+    if any(
+        miss.step.in_guide and miss.only_answers and miss.step.reading.answers and miss.diff
+        for miss in misses
+    ):
         lines.append("  If the new output is right, `guidegen verify --update` writes it into the guide.")
     return lines
 

@@ -15,6 +15,7 @@ from guidegen.checks.correction import Correction, Difference
 from guidegen.checks.transcript import GAP
 from guidegen.errors import BadInput
 from guidegen.evidence.scrub import Scrubber
+from guidegen.plan.excuses import reports_a_failure
 from guidegen.plan.model import Plan
 from guidegen.recipe.reading import Answer, Guess
 from guidegen.recipe.session import is_session
@@ -23,9 +24,11 @@ from guidegen.run.record import Outcome, scrubber_for
 
 _ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n|\Z)")
-_HIDDEN = re.compile(r"(?:\w+-)?<(?:path|address|host|user|id)>|\*\*\*|(?<![\w./-])[\w./-]+\.mdx?:\d+")
+_HIDDEN = re.compile(
+    r"(?:\w+-)?<(?:path|address|host|user|id)>(?:/tmp\.?\w{6,})?|\*\*\*|(?<![\w./-])[\w./-]+\.mdx?:\d+"
+)
 _WOULD_BE_READ = re.compile(r'\s*(?:```|~~~|"""|:::|-+8<|\{[!%*]|\{\{#)|.*\ufffd')
-_CRASH = re.compile(r"^Traceback \(|^[\w.]*(?:Error|Exception): |command not found")
+_CRASH = re.compile(r"(?m)^Traceback \(|^[\w.]*(?:Error|Exception): |command not found")
 
 
 @dataclass
@@ -156,14 +159,16 @@ def _answers(miss: Miss) -> Iterator[tuple[Answer, Correction]]:
     if guess and (_skips(guess) or not _is_settled(miss)):
         return
     for difference in miss.differences:
-        if not _shows_a_new_failure(difference):
+        if not _may_be_a_failure(difference):
             yield from difference.by_answer()
 
 
-def _shows_a_new_failure(difference: Difference) -> bool:
-    """A command may crash and still end with status 0, as under `|| true`."""
-    new = [line for lines in difference.correction for line in lines if line not in difference.shown]
-    return any(map(_CRASH.search, new))
+def _may_be_a_failure(difference: Difference) -> bool:
+    """A command may crash or fall silent and still end with status 0, as under `|| true`."""
+    right = [line for lines in difference.correction for line in lines if line.strip() not in ("", GAP)]
+    new = "\n".join(line for line in right if line not in difference.shown)
+    is_new_report = reports_a_failure("", new) and not reports_a_failure("", difference.shown)
+    return not right or is_new_report or bool(_CRASH.search(new))
 
 
 def _safe(scrub: Scrubber, line: str) -> str:

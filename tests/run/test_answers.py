@@ -94,6 +94,58 @@ def test_a_panel_may_have_any_width(lab, word, status):
     assert lab.verify("guide.md")["status"] == status
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ("To divide by zero raises an error:", "", "partial"),
+        ("", "This fails, as it should. Mend it:", "partial"),
+        ("If that fails, try:", "If it fails, ask us.", "failed"),
+        ("This does not raise an error:", "This fails:", "failed"),
+    ],
+)
+def test_a_failure_that_the_prose_foretells_is_a_question(lab, before, after, status):
+    text = f"{before}\n\nMARK\n'''python\n1 / 0\n'''\n\n{after}\n"
+    guide(lab, text.replace("MARK", ""))
+    result = lab.verify("guide.md")
+    assert result["status"] == status
+    for doubt in result["doubts"]:
+        guide(lab, text.replace("MARK", doubt["remedy"]))
+        assert lab.verify("guide.md")["status"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("aside", "example"),
+    [
+        ("import pprint", ">>> pprint(1)\n1"),
+        ("import string\nstring.digits = ''", ">>> import string\n>>> len(string.digits)\n10"),
+    ],
+)
+def test_state_from_another_section_is_a_question_that_update_leaves(lab, aside, example):
+    text = "'''python\nfrom pprint import pprint\n'''\n## A\n{}'''python\n{}\n'''\n{}'''pycon\n{}\n'''\n"
+    before = guide(lab, text.format("", aside, "## B\n", example)).read_bytes()
+    [doubt] = lab.verify("guide.md", "--update")["doubts"]
+    assert (doubt["place"], (lab.root / "guide.md").read_bytes()) == ("guide.md:5", before)
+    for mark, heading, status in [
+        (doubt["remedy"] + "\n", "## B\n", "passed"),
+        ("<!-- guidegen: run -->\n", "## B\n", "failed"),
+        ("", "", "failed"),
+    ]:
+        guide(lab, text.format(mark, aside, heading, example))
+        assert lab.verify("guide.md")["status"] == status
+
+
+def test_a_failure_of_the_repositorys_own_tests_is_a_question(lab):
+    lab.write("tests/__init__.py", "")
+    lab.write("tests/test_a.py", "1 / 0")
+    own = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass"
+    text = f"'''python title=test_b.py\n{own}\n'''\n'''bash\npython -m unittest\n'''\n"
+    guide(lab, text)
+    [doubt] = lab.verify("guide.md")["doubts"]
+    for mark, status in [(doubt["remedy"], "passed"), ("<!-- guidegen: start . -->", "failed")]:
+        guide(lab, f"{mark}\n{text}")
+        assert lab.verify("guide.md")["status"] == status
+
+
 def test_a_question_names_only_what_was_missing(lab):
     guide(lab, "'''bash\n: pip install a\nls | sort | gone\n'''")
     [doubt] = lab.verify("guide.md")["doubts"]
@@ -209,6 +261,8 @@ def test_update_writes_answers_and_marks_and_keeps_every_other_byte(lab, mark, c
         "'''pycon\n>>> 1 / 0\nKeyError: 'a'\n'''",
         "'''console\n$ false\n$ echo $?\n0\n'''",
         "'''console\n$ python3 -c '1 / 0' || true\n1\n'''",
+        "'''console\n$ cat gone || true\nwords\n'''",
+        "'''console\n$ true\nAll is well\n'''",
         "> '''bash\n> false\n> '''",
         "'''bash\ndocker run a > b\n'''\n'''bash\ncat b\n'''",
         "'''bash\necho a b c\n'''\n'''text\nWords of the author's own\n'''",
@@ -243,6 +297,12 @@ def test_update_writes_no_secret_no_path_of_the_run_and_no_command(lab, monkeypa
     ran = lab.cli("verify", "guide.md", "--update")
     assert path.read_text().endswith(f"{typed}\nkey ...\nin .../a\n...\n...\nend\n```\n")
     assert (ran.exit_code, "hunter2" in ran.output) == (0, False)
+
+
+def test_update_writes_no_name_of_a_temporary_file(lab):
+    path = guide(lab, "'''console\n$ echo in $(mktemp -u -p /tmp)/a\nold\n'''\n")
+    assert lab.verify("guide.md", "--update")["status"] == "passed"
+    assert "\nin .../a\n" in path.read_text()
 
 
 def test_update_leaves_a_guide_that_was_edited_during_the_run(lab):

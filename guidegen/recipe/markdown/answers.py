@@ -15,10 +15,6 @@ from guidegen.recipe.reading import Answer, Guess, Reading
 from guidegen.recipe.session import margin_of, read_session
 
 _GAP = "..."
-_MEANT_TO_FAIL = pattern(r"(?i)(?<!\S)#.*\b(?:raises|throws|fails|will (?:raise|fail|throw)|error!)")
-_SAYS_IT_RAISES = pattern(
-    r"(?i)# ?(?:[=-]+> *)?(?:this |it )?(?:will )?(?:raises?|throws?|fails?|[\w.]*error)\b"
-)
 _TALKS = pattern(r"\b(?:install|clone|add|sync|build|init|wget|download|make)\b.*\n\s*[^\s#]")
 
 
@@ -102,17 +98,6 @@ def with_comments(draft: Draft, quoted: set[str]) -> None:
         answers = tuple(_of_comment(block, comment) for comment in comments)
         draft.keys["prints"] = "".join(f"{_GAP}\n{answer.text}\n" for answer in answers) + _GAP
         draft.reading = replace(draft.reading, answers=answers)
-
-
-def doubt_a_failure(draft: Draft) -> None:
-    """A comment that foretells a failure, and is no answer to hold it to, makes that a question."""
-    block, held = draft.marked.block, {answer.place for answer in draft.reading.answers}
-    lines = (line for line, row in zip(block.text_lines, block.rows, strict=False) if row.place not in held)
-    text = "\n".join(lines)
-    foretold = _MEANT_TO_FAIL.search(text) or (draft.role.is_python and _SAYS_IT_RAISES.search(text))
-    if foretold and not draft.reading.if_fails and "as" not in draft.marked.keys:
-        doubt = guess(block, "a comment in it says that something fails", "may-fail", sure=False)
-        draft.reading = replace(draft.reading, if_fails=doubt)
 
 
 def _of_comment(block: Block, comment: Comment) -> Answer:

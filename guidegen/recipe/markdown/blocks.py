@@ -102,6 +102,8 @@ class Block:
     heading: Heading | None = None
     tabs: tuple[Tab, ...] = ()
     asides: tuple[Aside, ...] = ()
+    following: list[str] = field(default_factory=list, compare=False)
+    """The paragraphs between it and the next block or heading."""
 
     @cached_property
     def text_lines(self) -> list[str]:
@@ -111,6 +113,12 @@ class Block:
     def lead(self) -> str:
         """The end of the paragraph before it."""
         return self.prose[-1][-300:] if self.prose else ""
+
+    @property
+    def remark(self) -> str:
+        """The sentence after it, unless that introduces something else."""
+        sentence = self.following[0][:300].partition(". ")[0] if self.following else ""
+        return "" if sentence.endswith(":") else sentence
 
 
 Item = Mark | Heading | Block
@@ -195,7 +203,8 @@ class _Walk:
         form = "" if opening.strip("> \t") else opening + comment
         prose, self._prose = tuple(self._prose), []
         tabs = tuple(tab for _, tab in self._inside if isinstance(tab, Tab))
-        return Block(info, text, place, lines, tuple(rows), form, prose, self._heading, tabs, self._asides)
+        setting = (prose, self._heading, tabs, self._asides)
+        return Block(info, text, place, lines, tuple(rows), form, *setting, following=self._prose)
 
     def _is_only_prose(self, name: str) -> bool:
         path = find_included(name, self._text.path)

@@ -10,7 +10,7 @@ from pathlib import Path
 from guidegen.bash.patterns import pattern
 from guidegen.errors import BadInput, Fault
 from guidegen.project import repository_of
-from guidegen.recipe.markdown.answers import Draft
+from guidegen.recipe.markdown.answers import Draft, guess
 from guidegen.recipe.markdown.blocks import Block, Mark
 from guidegen.recipe.markdown.installs import INSTALLS
 from guidegen.recipe.markdown.marks import Marked
@@ -22,10 +22,11 @@ _PATH = pattern(
 )
 _NAMED = pattern(r"(?:\b(?:cd|pushd|ls|cat|source|bash|sh|import|from)| -[mC]| -r) +([\w-]+)(?![\w/-])")
 _MADE = pattern(r"(?:>|\b(?:mkdir|touch|tee|venv|init|new)(?: +-\S+)*| -[oO]) *[\"']?(?:\./)?([\w.][\w./-]*)")
+_RUNS_TESTS = r"\bpytest\b|-m unittest"
 _IMPLIED = {
     r"install\b.{0,500} [\"']?\.(?![\w/.])|-m build": "pyproject.toml setup.py",
     r"\b(?:uv (?:sync|run)|poetry|nox|tox)\b": "pyproject.toml",
-    r"\bpytest\b|-m unittest": "tests",
+    _RUNS_TESTS: "tests",
     r"(?m)(?:^|&& *)make\b": "Makefile",
     r"\bcmake\b": "CMakeLists.txt",
     r"\b(?:npm|yarn|pnpm) ": "package.json",
@@ -95,7 +96,10 @@ def started(guide: Path, drafts: Sequence[Draft], said: Sequence[Mark]) -> str |
     else:
         installed = "install " + " ".join(_packages(repository_of(guide))) if visitors else ""
         code = [draft.code for draft in drafts if all(draft is not other for other in visitors)]
-        home = start_of(guide, "\n".join([installed, *code]), written)
+        text = "\n".join([installed, *code])
+        home = start_of(guide, text, written)
+        if home and not start_of(guide, re.sub(_RUNS_TESTS, "", text), written):
+            _ask_whose_tests(drafts, written)
     away = [(draft, folder) for draft, folder in visits if folder and folder != home and draft in visitors]
     if not away:
         return home
@@ -109,6 +113,16 @@ def started(guide: Path, drafts: Sequence[Draft], said: Sequence[Mark]) -> str |
     first.keys["run"] = f"guidegen_top=$PWD; cd {there}\n{first.keys['run']}"
     first.reading = replace(first.reading, lines=first.reading.lines[:1] + first.reading.lines)
     return "."
+
+
+def _ask_whose_tests(drafts: Sequence[Draft], written: set[str]) -> None:
+    """Nothing else speaks of the repository, so the reader's own tests may be meant."""
+    told = "it was taken to run the repository's own tests; if it does, mark 'start .'"
+    mark = "start empty" if any("test" in name for name in written) else "skip"
+    for draft in drafts:
+        if re.search(_RUNS_TESTS, re.sub(rf"{INSTALLS.pattern}[^;&\n]*", "", draft.code)):
+            doubt, reading = guess(draft.marked.block, told, mark, sure=False), draft.reading
+            draft.reading = replace(reading, if_fails=doubt, if_differs=reading.if_differs or doubt)
 
 
 def _packages(root: Path) -> list[str]:

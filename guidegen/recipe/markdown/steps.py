@@ -12,9 +12,9 @@ from guidegen.bash.patterns import pattern
 from guidegen.errors import BadInput, Fault, near_miss
 from guidegen.recipe.fields import UNSHOWABLE
 from guidegen.recipe.markdown import outputs, roles
+from guidegen.recipe.markdown.alarms import ask_before_an_alarm
 from guidegen.recipe.markdown.answers import (
     Draft,
-    doubt_a_failure,
     guess,
     with_comments,
     with_output,
@@ -65,6 +65,7 @@ class Drafter:
         for index, marked in enumerate(self._blocks):
             if index in self._files or not self._took_as_output(marked, self._roles[index]):
                 self._drafts += self._drafted(index)
+        ask_before_an_alarm(self._drafts)
         return self._drafts
 
     def _before(self, block: Block) -> Draft | None:
@@ -193,8 +194,6 @@ class Drafter:
             with_prompts(draft)
         else:
             with_comments(draft, self._earlier.quoted)
-        if role.kind != "session" or role.is_python:
-            doubt_a_failure(draft)
         return draft
 
     def _why_run(self, index: int) -> Guess | None:

@@ -95,6 +95,8 @@ def _is_measured(change: Variation, setting: Setting) -> bool:
     """`timeout: 30 s` is a setting, and `took 30 s` a measurement."""
     if _MEASURED.search(change.line):
         return True
+    if re.search(r"(?i)time ?out|limit|interval|delay", change.line):
+        return False
     unit = change.printed.lstrip("0123456789. ")
     is_worked_out = len(unit) > 2 and unit in setting.code and not _READS_A_CLOCK.search(setting.code)
     return not is_worked_out and bool(re.search(r"\.\d\d", change.shown + change.printed))

@@ -208,6 +208,8 @@ def _in_place(written: str, old: str, new: Sequence[str], answer: Answer) -> lis
     """What stands around the answer stays: a margin, code and its comment's sign, quotes."""
     before, found, after = written.rpartition(old)
     is_comment = "#" in answer.prefix
+    if is_comment and written.startswith(answer.first + old):  # a remark after it may say the same
+        before, after = answer.first, written.removeprefix(answer.first + old)
     if not found or (is_comment and len(new) != 1 and not answer.prefix.endswith("#> ")):
         return None
     if not new:

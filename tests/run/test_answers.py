@@ -85,6 +85,35 @@ def test_an_answer_is_told_from_a_remark_and_from_a_file(lab, text, status):
     assert lab.verify("guide.md")["status"] == status
 
 
+@pytest.mark.parametrize(
+    ("text", "right", "wrong", "status"),
+    [
+        ("'''bash\necho 1\n\n# and\necho 2  # => @\n'''", "2", "1", "failed"),
+        ("'''python\nprint('b')\nprint('c')  #> @\n'''", "c", "b", "failed"),
+        ("'''pycon\n>>> 5\n>>> for n in 'a':\n...     n\n...\n>>> 1 + 1  # @\n'''", "2", "3", "partial"),
+        ("'''console\n$ echo 3\n$ echo 2  # => @\n'''", "2", "3", "partial"),
+        ("'''python\nprint(1 + 1)  # should print @\n'''", "2", "3", "partial"),
+        ("'''python\nrange(2)  # @\n'''", "range(0, 2)", "range(2)", "partial"),
+        ("'''python\n1 + 1  # => @ (not 3.0)\n'''", "2", "3", "failed"),
+        ("'''python\nprint('Hello, World')  # @, World\n'''", "Hello", "Goodbye", "partial"),
+        ("'''python\nprint(1)\n\n" + '"""\nOutput:\n@\n"""' + "\n'''", "1", "2", "failed"),
+        ("'''bash\necho 4\n'''\nThis prints `@`.", "4", "5", "partial"),
+        ("'''bash\necho [1]\n'''\nThe server says:\n'''json\n[@]\n'''", "1", "2", "partial"),
+        ("'''bash\necho a: 1\n'''\nThis gives:\n'''yaml\na: @\n'''", "1", "2", "partial"),
+        ("'''console\n$ echo Timeout: 30.00 s\nTimeout: @ s\n'''", "30.00", "60.00", "failed"),
+    ],
+)
+def test_each_form_of_an_answer_is_held_to_its_own_command(lab, text, right, wrong, status):
+    path = guide(lab, text.replace("@", wrong))
+    assert lab.verify("guide.md")["status"] == status
+    if status == "failed":
+        assert lab.verify("guide.md", "--update")["status"] == "passed"
+        assert path.read_text() == text.replace("@", right).replace("'''", "```")
+    else:
+        guide(lab, text.replace("@", right))
+        assert lab.verify("guide.md")["status"] == "passed"
+
+
 @pytest.mark.parametrize(("word", "status"), [("name", "passed"), ("age", "failed")])
 def test_a_panel_may_have_any_width(lab, word, status):
     wide = f"╭─ Error ──────────╮\n│ Missing the {word} │\n╰──────────────────╯"

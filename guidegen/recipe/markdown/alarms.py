@@ -93,7 +93,7 @@ class _State:
             else:
                 self._rebound[name] = draft
         for name in _changed(tree):
-            if origin := imports.get(name) or self._imported.get(name):
+            if origin := imports.get(name, self._imported.get(name, "")):
                 self._configured[origin.partition(".")[0]] = draft
 
 

@@ -1,10 +1,11 @@
 """A step in the making, and the answers that it is held to, each with its lines in the file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from guidegen.bash.patterns import pattern
+from guidegen.bash.scan import Terminal
 from guidegen.errors import Place
 from guidegen.recipe.markdown import outputs
 from guidegen.recipe.markdown.blocks import Block, Row
@@ -15,6 +16,10 @@ from guidegen.recipe.reading import Answer, Guess, Reading
 from guidegen.recipe.session import margin_of, read_session
 
 _GAP = "..."
+_SAYS_WHAT_IT_PRINTS = pattern(
+    r"(?:(?:This|That|It|[Ww]hich) (?:prints|outputs|(?:will|should) (?:print|output))|You should see"
+    r"|(?:The )?[Oo]utput(?: is| should be)?):? `([^`]+)`\.?"
+)
 _TALKS = pattern(r"\b(?:install|clone|add|sync|build|init|wget|download|make)\b.*\n\s*[^\s#]")
 
 
@@ -29,6 +34,8 @@ class Draft:
     output: Block | None = None
     replaced: bool = False
     """It is not run, since another block is in its place."""
+    comments: Sequence[Comment] = ()
+    """The answers in it that are held only to the output of the whole block."""
 
     @property
     def code(self) -> str:
@@ -97,7 +104,80 @@ def with_comments(draft: Draft, quoted: set[str]) -> None:
     else:
         answers = tuple(_of_comment(block, comment) for comment in comments)
         draft.keys["prints"] = "".join(f"{_GAP}\n{answer.text}\n" for answer in answers) + _GAP
-        draft.reading = replace(draft.reading, answers=answers)
+        draft.reading, draft.comments = replace(draft.reading, answers=answers), comments
+
+
+def with_last_answers(draft: Draft) -> None:
+    """Once it is known that no fence has its output. An answer is not to be met by another line's output."""
+    if draft.output or not draft.code:
+        return
+    if "session" in draft.keys:
+        _with_comments_at_prompts(draft)
+    elif not draft.comments:
+        _with_remark(draft)
+    elif draft.role.kind == "run":
+        _as_shell_session(draft)
+    elif outputs.are_own_lines(draft.role.text, draft.comments):
+        del draft.keys["prints"]
+        _as_session(draft, draft.comments)
+
+
+def _with_remark(draft: Draft) -> None:
+    """As in: This prints `5`."""
+    block, said = draft.marked.block, draft.marked.keys.get("answers")
+    if said is not False and (found := _SAYS_WHAT_IT_PRINTS.fullmatch(block.remark)):
+        draft.keys["prints"] = f"{_GAP}\n{_GAP}{found[1]}{_GAP}\n{_GAP}"
+        told = "the sentence after it was taken to give its output; if it does not, mark 'answers off'"
+        doubt = None if said else guess(block, told, "answers", sure=False)
+        draft.reading = replace(draft.reading, if_differs=doubt)
+
+
+def _as_shell_session(draft: Draft) -> None:
+    """If each line is a whole command, and each answer stands beside one."""
+    lines, own = draft.role.text.rstrip("\n").split("\n"), {one.row: one for one in draft.comments}
+    typed = [(row, line) for row, line in enumerate(lines) if line.strip()[:1] not in ("", "#")]
+    are_beside = all(one.trails and len(one.lines) == 1 for one in draft.comments)
+    is_plain = "retries" not in draft.keys and "$?" not in draft.role.text
+    if are_beside and is_plain and len(typed) > len(own) and not any(map(Terminal().wants_more, lines)):
+        del draft.keys["run"], draft.keys["prints"]
+        _set_session(draft, [(row, f"$ {line}") for row, line in typed], own)
+
+
+def _with_comments_at_prompts(draft: Draft) -> None:
+    """As in `>>> 1 + 1  # 2`."""
+    said = draft.marked.keys.get("answers")
+    entries = read_session(draft.role.text) if draft.role.kind == "session" else ()
+    if said is False or draft.keys["session"] != draft.marked.block.text or any(e.answer for e in entries):
+        return
+    own = {}
+    for typed in (typed for typed in entries if "#" in typed.text and "\n" not in typed.text):
+        find = outputs.in_python if typed.python else outputs.in_bash
+        for comment in find(typed.text + "\n", set(), all_count=False):
+            if comment.value in ("", "_"):
+                own[typed.line] = replace(comment, row=typed.line, prefix="# ")
+    if own:
+        if not said:
+            _doubt_comment(draft, min(own))
+        _set_session(draft, list(enumerate(draft.role.text.rstrip("\n").split("\n"))), own)
+
+
+def _set_session(draft: Draft, typed: Sequence[tuple[int, str]], own: Mapping[int, Comment]) -> None:
+    """`typed` are the rows of the block, with their prompts, and `own` the answer of some."""
+    block = draft.marked.block
+    text = "".join(f"{line}\n" for _, line in typed)
+    shown, answers, margin = {}, [], margin_of(text)
+    for entry in read_session(text):
+        comment = own.get(typed[entry.line][0])
+        shown[entry.shown.start - 1] = margin + (comment.lines[0] if comment else outputs.UNSHOWN)
+        answers.append(_of_comment(block, comment) if comment else _unshown(block))
+    lines = [(row, new) for n, (row, line) in enumerate(typed) for new in (line, shown.get(n)) if new]
+    draft.keys["session"] = "".join(f"{line}\n" for _, line in lines)
+    places = tuple(block.rows[row].place for row, _ in lines)
+    draft.reading = replace(draft.reading, answers=tuple(answers), lines=places)
+
+
+def _unshown(block: Block) -> Answer:
+    return Answer(outputs.UNSHOWN, Place(block.place.file), 0, "", "")
 
 
 def _of_comment(block: Block, comment: Comment) -> Answer:
@@ -113,8 +193,7 @@ def _as_session(draft: Draft, comments: Sequence[Comment]) -> None:
     block = draft.marked.block
     lines, shown = outputs.at_prompts(draft.keys.pop("python"), comments)
     draft.keys = {"session": "".join(f"{line}\n" for _, line in lines)} | draft.keys
-    unshown = Answer(outputs.UNSHOWN, Place(block.place.file), 0, "", "")
-    answers = [_of_comment(block, own[0]) if own else unshown for own in shown]
+    answers = [_of_comment(block, own[0]) if own else _unshown(block) for own in shown]
     is_aligned = len(answers) == len(read_session(draft.keys["session"])) and all(
         len(own) < 2 for own in shown
     )

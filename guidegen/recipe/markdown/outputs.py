@@ -30,6 +30,8 @@ _ONLY_OUTPUT = pattern(
     re.IGNORECASE,
 )
 _HEDGE = pattern(r"example|sample|like|similar|until|m(?:ay|ight)|\bif\b|contains|will (?:cr|gen|wr)", re.I)
+_DATA = ("json", "jsonl", "yaml", "yml", "toml", "xml", "csv", "html")
+_SHOWS_DATA = pattern(r"(?:^|\| *)(?:curl|cat|echo|jq|yq|p?print)\b|^\s+-[dH] |[ =-](?:json|yaml|xml|csv)$")
 _PLAIN_SENTENCE = 8
 """In words. A longer one that speaks of output may be about something else."""
 
@@ -60,7 +62,10 @@ def as_output(block: Block, role: Role, before: Role, known: Callable[[], set[st
         return "likely" if re.search(r"\b(?:tree|print|echo|cat)\b", before.text) else ""
     if role.label in roles.SHELL and role.kind == "run":
         return "likely" if is_titled_output(block.lead) and not role.familiar else ""
-    return _text_as_output(block, role, before)
+    sure = _text_as_output(block, role, before)
+    if not sure and role.kind == "language" and _may_print(before, role.label):
+        return "likely" if says_output(block) or not block.prose else "possible"
+    return sure
 
 
 def _text_as_output(block: Block, role: Role, before: Role) -> Certainty:
@@ -77,6 +82,13 @@ def _text_as_output(block: Block, role: Role, before: Role) -> Certainty:
     if not block.prose and before.label != role.label and not (role.familiar and _is_a_call(role.text)):
         return "likely"
     return "possible" if role.kind == "unclear" and not roles.tells_to_run(block) else ""
+
+
+def _may_print(commands: Role, label: str) -> bool:
+    """Whether the last command shows data, which may be of that format."""
+    last = commands.text.strip().rpartition("\n")[2]
+    is_saved = re.search(r"(?<![2&])> ?[\w./]| -[oO]\b", last)
+    return label in _DATA and not is_saved and bool(_SHOWS_DATA.search(last))
 
 
 def _is_a_call(text: str) -> bool:
@@ -133,7 +145,12 @@ _SIGN = pattern(
     re.I,
 )
 _SILENT = pattern(r"\s*(?:\w+=\S*\s*(?:#|$)|(?:export|cd|mkdir|source|sleep) |.* install )")
-_VERB = pattern(r"# *(?:(?:prints|outputs|returns|(?:raises|throws)(?: an?)?):? +)?", re.IGNORECASE)
+_VERB = pattern(
+    r"(?i)# *(?:(?:this |it )?(?:prints|outputs|returns|(?:should|will) (?:print|output|return|be)"
+    r"|(?:raises|throws)(?: an?)?):? +)?"
+)
+_REMARK = pattern(r" +(?:\([a-z][^()]*\)|[-—#] .*)$|, (?:because|since|as|not) .*")
+_OBJECT = pattern(r"[A-Za-z_][\w.]+\(.+\)|<\w.*>")
 _RAISED = pattern(r"(?:\w+\.)*[A-Z]\w*(?:Error|Exception)(?:: .*)?")
 _REPR = pattern(r"[A-Za-z_][\w.]*[(\[].*[)\]]|<\w.*>|\w+=\S.*|[\[{].*[\]}]")
 _STRING = pattern(r"""'[^'\n]{1,200}'|"[^"\n]{1,200}\"""")
@@ -158,7 +175,9 @@ def _is_printed(text: str, quoted: set[str]) -> bool:
     if _literal(text) or _REPR.fullmatch(text):
         return True
     words = _WORD.findall(text.lower())
-    return bool(words) and words[0] in quoted and (not text[0].islower() or quoted.issuperset(words))
+    if not words or text[0].islower():
+        return bool(words) and quoted.issuperset(words)
+    return words[0] in quoted or 2 * sum(word in quoted for word in words) >= len(words)
 
 
 def _grouped(lines: Sequence[str], comments: dict[int, int]) -> Iterator[Comment]:
@@ -258,8 +277,8 @@ def _answer(comment: Comment, statement: ast.stmt | None, quoted: set[str], coun
         if is_string and "#>" not in comment.first and not re.search("repr|!r", ast.unparse(statement)):
             comment = replace(comment, lines=(text[1:-1],))
         return comment if comment.stated or counts or _is_printed(comment.lines[0].strip(), quoted) else None
-    if is_top and isinstance(statement, ast.Expr) and (comment.stated or counts or _literal(text)):
-        return replace(comment, value="_")
+    if is_top and isinstance(statement, ast.Expr) and (value_shown := _of_a_value(comment, counts)):
+        return value_shown
     if is_top and isinstance(statement, ast.Assign) and comment.stated and "#>" not in comment.first:
         return (
             replace(comment, value=ast.unparse(statement.targets[0]), stated=False)
@@ -269,18 +288,34 @@ def _answer(comment: Comment, statement: ast.stmt | None, quoted: set[str], coun
     return comment if comment.stated and (not comment.trails or isinstance(statement, ast.Expr)) else None
 
 
+def _of_a_value(comment: Comment, counts: bool) -> Comment | None:
+    """A remark may follow the value."""
+    text = "\n".join(comment.lines).strip()
+    if not _literal(text) and _literal(bare := _REMARK.sub("", text)) and "\n" not in text:
+        return replace(comment, lines=(bare,), value="_")
+    is_value = comment.stated or counts or _literal(text) or _OBJECT.fullmatch(text)
+    return replace(comment, value="_") if is_value else None
+
+
+def are_own_lines(code: str, comments: Sequence[Comment]) -> bool:
+    """Whether each answers the `print` just before it, while some other `print` shows nothing."""
+    tree = parse_python(code)
+    ends = {node.end_lineno for node in tree.body if _prints(node)} if tree else set()
+    are_own = all(len(one.lines) == 1 and one.row + one.trails in ends for one in comments)
+    return are_own and "__main__" not in code and code.count("print(") > len(comments)
+
+
 def _in_strings(lines: Sequence[str], ending: dict[int, ast.stmt]) -> Iterator[Comment]:
     """pytest-examples writes a long answer as a string of its own, after the `print`."""
     for last, node in ending.items():
         row = node.lineno - 1
-        if (
-            lines[row].strip() == lines[last].strip() == '"""'
-            and last > row + 1
-            and _prints(ending.get(row - 1))
-        ):
+        if not lines[row].strip() == lines[last].strip() == '"""' or last <= row + 1:
+            continue
+        first = row + 1 + is_titled_output(lines[row + 1])
+        if first < last and (first > row + 1 or _prints(ending.get(row - 1))):
             margin = lines[row][: node.col_offset]
-            text = tuple(line.removeprefix(margin) for line in lines[row + 1 : last])
-            yield Comment(text, row + 1, margin, margin, stated=True)
+            text = tuple(line.removeprefix(margin) for line in lines[first:last])
+            yield Comment(text, first, margin, margin, stated=True)
 
 
 UNSHOWN = "[...]"

@@ -17,6 +17,7 @@ from guidegen.recipe.markdown.answers import (
     Draft,
     guess,
     with_comments,
+    with_last_answers,
     with_output,
     with_prompts,
 )
@@ -65,6 +66,8 @@ class Drafter:
         for index, marked in enumerate(self._blocks):
             if index in self._files or not self._took_as_output(marked, self._roles[index]):
                 self._drafts += self._drafted(index)
+        for draft in self._drafts:
+            with_last_answers(draft)
         ask_before_an_alarm(self._drafts)
         return self._drafts
 

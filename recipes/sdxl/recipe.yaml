@@ -206,10 +206,12 @@ steps:
       Keep `--build_preference=export`: with every file in place it builds nothing, and it is the only choice
       that does not contact AMD's storage. The server has no authentication, so it listens on 127.0.0.1 alone.
       Set `PORT` if 8000 is taken. `--device_ids` says which GPU to use; on the CPU it is ignored.
+
+      `--isolation=per_fiber` has it draw one image at a time. Without it, two images can wait for each other for ever.
     serve: |
       python -m shortfin_apps.sd.server \
         --host=127.0.0.1 --port="${PORT:-8000}" \
-        --device={{ serve_device }} --device_ids=0 \
+        --device={{ serve_device }} --device_ids=0 --isolation=per_fiber \
         --build_preference=export --artifacts_dir=cache \
         --model_config=sdxl.json \
         --tokenizers model model

@@ -48,7 +48,7 @@ def test_one_command_runs_a_bundle_on_a_host_with_python_alone(
         assert str(tmp_path).encode() not in archive.read("manifest.json")
 
     command = ["sh", "ship.bundle", "-o", "result"]
-    bare_environment["PID_FILE"] = str(tmp_path / "pid")
+    bare_environment |= {"PID_FILE": str(tmp_path / "pid"), "GUIDEGEN_PASS_ENV": "PID_FILE"}
     ran = subprocess.run(command, cwd=far, env=bare_environment, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))

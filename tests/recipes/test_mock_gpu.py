@@ -198,12 +198,9 @@ def test_what_is_written_is_read_back(load):
     assert read(hip, second, size) == wanted
 
 
-@pytest.mark.parametrize("filled", [0, 0x7E00])
-def test_a_large_result_is_never_all_zero_and_holds_no_nan(load, filled):
+def test_a_large_result_is_never_all_zero(load):
     hip = load()
-    image = malloc(hip, 2 * MB)
-    assert hip.hipMemsetD16Async(image, filled, c_size_t(MB), None) == 0
-    assert read(hip, image, 2 * MB) == b"\1" + bytes(2 * MB - 1)
+    assert read(hip, malloc(hip, 2 * MB), 2 * MB) == b"\1" + bytes(2 * MB - 1)
 
 
 def test_blank_weights_take_none_of_the_hosts_memory(load):

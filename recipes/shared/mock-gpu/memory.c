@@ -175,14 +175,13 @@ HIP hipMemcpy(void *to, const void *from, size_t size, int kind) {
   hipError_t error = check_range(target, to, size, kind == HOST_TO_DEVICE || kind == DEVICE_TO_DEVICE);
   if (!error) error = check_range(source, from, size, kind == DEVICE_TO_HOST || kind == DEVICE_TO_DEVICE);
   if (error) return error;
-  // shortfin's SDXL server polls its image for as long as that is all zero or holds a NaN. No kernel has written
-  // it, so it holds what its memory was last filled with. A large result is therefore zeros, with one bit set.
-  bool is_large_result = source && source->device != HOST && (!target || target->device == HOST) && size > LARGE_RESULT;
-  if (is_large_result || (source && source->blank))
+  if (source && source->blank)
     clear(target, to, size);
   else
     copy_chunks(target, to, from, size);
-  if (is_large_result) *(char *)to = 1;
+  // shortfin's SDXL server polls its image for as long as that is all zero, so a large result has one bit set.
+  bool is_result = source && source->device != HOST && (!target || target->device == HOST);
+  if (is_result && size > LARGE_RESULT && is_zero(to, CHUNK)) *(char *)to = 1;
   return hipSuccess;
 }
 

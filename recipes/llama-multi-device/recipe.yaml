@@ -106,8 +106,9 @@ selections:
   - of: {release: pipeline-parallel, model: llama-3.1-405b, target: instinct, devices: "8"}
     vars: {left_out: 96.7GB}
     needs: {run: {gpus: 8, gpu_memory: 128GB}}
+  # Keep two layers at least: with one, this compiler copies a cache onto itself, which the runtime refuses.
   - of: {release: tensor-parallel, model: llama-3.1-70b, target: instinct, devices: "2"}
-    vars: {weights: &shards shards/model.irpa shards/model.rank*.irpa, layers: 1, left_out: 70.3GB}
+    vars: {weights: &shards shards/model.irpa shards/model.rank*.irpa, left_out: 69.4GB}
     needs:
       export: &sharding-70b {memory: 240GB, disk: 299GB}
       run: {gpus: 2, gpu_memory: 100GB}
@@ -118,15 +119,14 @@ selections:
     vars:
       <<: &few-words
         weights: *shards
-        layers: 1
         vocabulary: 8016
         blank_remark: The vocabulary has 8016 tokens of the 128256.
-      left_out: 55.2GB
+      left_out: 55.0GB
     needs:
       export: *sharding-70b
       run: {gpus: 8, gpu_memory: 80GB}
   - of: {release: tensor-parallel, model: llama-3.1-405b, target: instinct, devices: "8"}
-    vars: {<<: *few-words, left_out: 140.5GB}
+    vars: {<<: *few-words, left_out: 139.7GB}
     needs:
       export: {memory: 1280GB, disk: 1656GB}
       run: {gpus: 8, gpu_memory: 180GB}
@@ -167,7 +167,7 @@ steps:
       outputs: [shards]
       timeout: 8h
     when: {release: tensor-parallel, model: hub}
-    rehearse: {needs: {memory: 16GB, disk: 9GB}}
+    rehearse: {needs: {memory: 22GB, disk: 15GB}}
   - <<: *shard
     when: {release: tensor-parallel, model: miniature}
 

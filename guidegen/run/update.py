@@ -144,11 +144,11 @@ def _skips(guess: Guess) -> bool:
 
 
 def _is_settled(miss: Miss) -> bool:
-    """A block that was only guessed to be output is not written over with something quite unlike it."""
+    """A block that may be output is not written over with something unlike it, nor skipped if it is alike."""
     guess = miss.step.reading.if_differs
     if not guess or not guess.insert:
         return False
-    return _skips(guess) or all(difference.is_alike for difference in miss.differences)
+    return _skips(guess) != all(difference.is_alike for difference in miss.differences)
 
 
 def _answers(miss: Miss) -> Iterator[tuple[Answer, Correction]]:

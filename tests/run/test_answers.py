@@ -24,6 +24,8 @@ def guide(lab, text, name="guide.md"):
         ("'''python\n[][1]  # raises KeyError\n'''", "failed"),
         ("'''python\n# error, as it has no a\n{}['a']\n'''", "partial"),
         ("'''python\n{}['a']  # this fails, as it has no a\n'''", "partial"),
+        ("It raises `KeyError`:\n'''python\ntry: 1 / 0\nexcept KeyError: pass\n'''", "failed"),
+        ("'''python\nimport os\nprint(0)\nos.system('false')\nprint(1)  # 1\n'''", "partial"),
         ("'''console\n$ seq 3000\n1\n...\n1500\n...\n'''", "passed"),
     ],
 )
@@ -72,6 +74,7 @@ def test_what_a_reader_is_to_bring_is_a_question_and_a_slip_is_rot(lab, text, st
         ("'''python\nprint([1])\n'''\nThis prints:\n'''python\n[2]\n'''", "failed"),
         ("'''console\n// Say it\n$ echo a\n// It answers\na\n'''", "passed"),
         ("'''bash\ntrue\n'''\n\n<pre><code>$ echo a\nb\n</code></pre>", "partial"),
+        ("'''bash\necho true | sh\n'''\nAdd this to your settings:\n'''json\n1\n'''", "passed"),
         ("It looks like this:\n'''json\n1\n'''\n'''console\n$ cat a.json\n1\n'''", "passed"),
         (
             "Create `a.py`:\n'''python\nprint(1)\n'''\nChange the file to:\n'''python\nprint(2)\n'''\n"
@@ -291,6 +294,7 @@ def test_update_writes_answers_and_marks_and_keeps_every_other_byte(lab, mark, c
         "'''console\n$ false\n$ echo $?\n0\n'''",
         "'''console\n$ python3 -c '1 / 0' || true\n1\n'''",
         "'''console\n$ cat gone || true\nwords\n'''",
+        "'''bash\necho state: new\n'''\nThe tool says:\n'''\nstate: old\n'''",
         "'''console\n$ true\nAll is well\n'''",
         "> '''bash\n> false\n> '''",
         "'''bash\ndocker run a > b\n'''\n'''bash\ncat b\n'''",

@@ -25,6 +25,7 @@ _NOT_FORETOLD = pattern(
     r"|\b(?:not|never|no|without|avoid|instead of|n't)\b(?! work)[^,]{0,30}\b(?:rais|throw|fail|error|exc)"
     r"|\b(?:fix|handle|catch|solve)"
 )
+_CATCHES = pattern(r"\bexcept\b|[rR]aises\(")
 _SPEAKS_OF_IT = pattern(r"(?:This|That|It|[Ww]hich|You|The (?:above|last|first|second|test|call|command))\b")
 _CONFIGURES = pattern(r"(?i)\.\w*(?:config|register|patch)\w*$|\.(?:set(?:_\w+|up)?|init|install|use|seed)$")
 
@@ -42,7 +43,7 @@ def ask_before_an_alarm(drafts: Sequence[Draft]) -> None:
 
 
 def _foretold(draft: Draft) -> Guess | None:
-    """A failure that is shown as an answer is held to that instead."""
+    """A failure that is shown as an answer, or caught, is held to that instead."""
     if "as" in draft.marked.keys:
         return None
     block, answers = draft.marked.block, draft.reading.answers
@@ -52,7 +53,7 @@ def _foretold(draft: Draft) -> Guess | None:
     if _MEANT_TO_FAIL.search(text) or (draft.role.is_python and _SAYS_IT_RAISES.search(text)):
         return guess(block, "a comment in it says that something fails", "may-fail", sure=False)
     sentences = [block.lead.rpartition(". ")[2], block.remark if _SPEAKS_OF_IT.match(block.remark) else ""]
-    shows_it = any(_FAILURE.search(answer.text) for answer in answers)
+    shows_it = _CATCHES.search(text) or any(_FAILURE.search(answer.text) for answer in answers)
     if not shows_it and any(_FAILURE.search(said) and not _NOT_FORETOLD.search(said) for said in sentences):
         return guess(block, "the text around it says that something fails", "may-fail", sure=False)
     return None

@@ -220,6 +220,8 @@ def with_output(draft: Draft, block: Block, certainty: str) -> None:
         draft.keys["prints"], answers = f"{_GAP}\n{block.text}" if talks else block.text, (answer,)
         reading = replace(reading, if_differs=None)
     told = f"it was taken for the output of line {draft.marked.block.place.line}"
+    if certainty == "possible":
+        told += "; if it is, mark it 'output'"
     if certainty != "stated":
         reading = replace(
             reading, if_differs=guess(block, told, "output" if certainty == "likely" else "skip")

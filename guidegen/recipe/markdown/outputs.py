@@ -31,7 +31,9 @@ _ONLY_OUTPUT = pattern(
 )
 _HEDGE = pattern(r"example|sample|like|similar|until|m(?:ay|ight)|\bif\b|contains|will (?:cr|gen|wr)", re.I)
 _DATA = ("json", "jsonl", "yaml", "yml", "toml", "xml", "csv", "html")
-_SHOWS_DATA = pattern(r"(?:^|\| *)(?:curl|cat|echo|jq|yq|p?print)\b|^\s+-[dH] |[ =-](?:json|yaml|xml|csv)$")
+_SHOWS_DATA = pattern(
+    r"(?:^|\| *)(?:curl|cat|echo|jq|yq|p?print)\b[^|]*$|^\s+-[dH] [^|]*$|[ =-](?:json|yaml|xml|csv)$"
+)
 _PLAIN_SENTENCE = 8
 """In words. A longer one that speaks of output may be about something else."""
 
@@ -302,7 +304,8 @@ def are_own_lines(code: str, comments: Sequence[Comment]) -> bool:
     tree = parse_python(code)
     ends = {node.end_lineno for node in tree.body if _prints(node)} if tree else set()
     are_own = all(len(one.lines) == 1 and one.row + one.trails in ends for one in comments)
-    return are_own and "__main__" not in code and code.count("print(") > len(comments)
+    needs_a_script = re.search(r"__main__|os\.system|subprocess", code)
+    return are_own and not needs_a_script and code.count("print(") > len(comments)
 
 
 def _in_strings(lines: Sequence[str], ending: dict[int, ast.stmt]) -> Iterator[Comment]:

@@ -57,3 +57,11 @@ def test_a_guide_outside_the_site_links_to_the_published_record_which_has_its_do
     assert line_for(lab, "README.md.md") == f"[![The status of this guide]({record}.svg)]({record}/)"
     assert f"| Doubt | `{doubt['place']}`" in (lab.root / "docs/records/README.md.md").read_text()
     assert [page.name for page in (lab.root / "docs/recipes").iterdir()] == ["demo.md"]
+
+
+def test_a_record_names_a_guides_output_by_its_line(lab):
+    lab.write("<b>.md", GUIDE)
+    lab.verify("<b>.md")
+    assert lab.cli("render").exit_code == 0
+    [page] = (lab.root / "docs/records").glob("*b*.md")
+    assert "From the output of &lt;b&gt;.md:5<" in page.read_text()

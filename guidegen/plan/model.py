@@ -213,6 +213,7 @@ class Mock:
     build: str
     enter: str
     card: Card
+    errors: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -195,4 +195,4 @@ class Mocks:
                 for index, file in enumerate(written.files)
             )
         card = written.cards[gpu]
-        return Mock(self._files[name], written.commands, written.build, written.enter, card)
+        return Mock(self._files[name], written.commands, written.build, written.enter, card, written.errors)

@@ -204,6 +204,8 @@ class SharedMock(Strict):
     """Bash that builds it, in the folder `$GUIDEGEN_MOCK`, which holds the `files`."""
     enter: Scalar
     """Bash that makes the plan's later steps use it."""
+    errors: Many[str] = ()
+    """Text that no server may print on it. With no answer checked, a reply can hide a failure."""
     cards: dict[str, Card]
     """By architecture, as in `needs.gpu`."""
 

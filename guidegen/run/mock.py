@@ -13,7 +13,7 @@ from guidegen.evidence.record import GPU_MEMORY, StepResult
 from guidegen.host.imitation import MOCK_VARIABLE
 from guidegen.host.model import Host, describe_gpus, suitable_gpus
 from guidegen.plan.model import Mock, Plan, Step
-from guidegen.recipe.checks import Needs
+from guidegen.recipe.checks import Expect, Needs
 
 
 class MockGpu:
@@ -54,6 +54,10 @@ class MockGpu:
         if step.on_mock:
             exchanges = tuple(replace(exchange, prints="") for exchange in step.exchanges)
             step = replace(step, expect=step.on_mock.expect, prints="", exchanges=exchanges)
+        if step.serve and (errors := self._mock.errors):
+            expect = step.expect or Expect(not_contains=errors)
+            forbidden = tuple(dict.fromkeys((*expect.not_contains, *errors)))
+            step = replace(step, expect=expect.model_copy(update={"not_contains": forbidden}))
         return step
 
     def enter(self, run: Callable[[str], None]) -> bool:

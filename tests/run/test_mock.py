@@ -195,3 +195,14 @@ def test_a_fault_in_a_mock_is_named(lab, step, keys, words):
     recipe(lab, step, **keys)
     checked = lab.cli("check")
     assert (checked.exit_code, words in checked.output) == (2, True)
+
+
+@pytest.mark.parametrize(("logged", "status"), [("all is well", "passed"), ("a call was refused", "failed")])
+def test_a_server_that_logs_one_of_the_mock_s_errors_fails_though_it_replies(lab, logged, status):
+    wait = "echo up; until [ -e asked ]; do sleep 0.1; done"
+    serve = f"bash -eo pipefail -c '{wait}; echo {logged}; touch told; exec sleep 99'"
+    ask = "touch asked; until [ -e told ]; do sleep 0.1; done"
+    server = {"id": "server", "serve": serve, "ready": {"log": "up"}}
+    asked = {"run": f"{ask}; echo done", "expect": {"contains": "done"}}
+    recipe(lab, server, asked, {"stop": "server"}, mock={"errors": "was refused"})
+    assert rehearse(lab)["status"] == status

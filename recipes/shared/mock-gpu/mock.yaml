@@ -8,6 +8,8 @@ build: cc -std=gnu11 -O2 -shared -fPIC -pthread -fvisibility=hidden -Wl,-z,nodel
 enter: |
   export LD_LIBRARY_PATH="$GUIDEGEN_MOCK${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
   unset IREE_HIP_DYLIB_PATH ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES
+# Some releases of shortfin log a failed call, and reply with token 0 all the same, as the mock always does.
+errors: ["mock GPU: hipError", Fatal error in prefetch invocation]
 
 # `memory` is that of the smallest card that the target's title names. MACHINE is LLVM's EF_AMDGPU_MACH for the
 # architecture, SHARED the bytes of shared memory that a block may use, and WAVE the threads of a wavefront.

@@ -30,6 +30,8 @@ _ADDS_TO_A_PROJECT = pattern(r"\b(uv|poetry) add\b")
 _HAS_A_PROJECT = pattern(r"\b(?:init|new|clone)\b|--script|pyproject\.toml")
 _ACTIVATES = pattern(r"activate\b|UV_PROJECT_ENVIRONMENT")
 _SHARE_THE_ENVIRONMENT = "export UV_PROJECT_ENVIRONMENT=$(python3 -c 'import sys; print(sys.prefix)')"
+_WRITES_NEXT = pattern(r"(?:>|-[oO]|touch|tee) *")
+_OPENS_TO_WRITE = pattern(r"""["'], *["']w""")
 _DATA = pattern(
     r"(?<![\w/:.$@-])[\w./-]{0,200}\w\.(?:[ct]sv|jsonl?|ya?ml|toml|ini|xml|html|txt|log|md|pdf|png|jpe?g|xlsx?"
     r"|parquet|db|wav|mp[34]|zip|gz)\b(?![.(])"
@@ -128,8 +130,9 @@ def _tree(text: str) -> ast.Module | ast.Interactive:
 
 
 def _makes(code: str, name: str) -> bool:
-    return bool(
-        re.search(rf"""(?:>|-[oO]|touch|tee) *{re.escape(name)}|{re.escape(name)}["'], *["']w""", code)
+    is_written = any(code.startswith(name, found.end()) for found in _WRITES_NEXT.finditer(code))
+    return is_written or any(
+        code.endswith(name, 0, found.start()) for found in _OPENS_TO_WRITE.finditer(code)
     )
 
 

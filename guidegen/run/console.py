@@ -86,7 +86,8 @@ class Console:
             from guidegen.run.detection import Detector
 
             self._detector = Detector(context, self.shell, self.servers)
-            self._opening += JOB_CONTROL + self._replies.opening
+            self._opening += JOB_CONTROL
+        self._opening += self._replies.opening
         if self._keeps_going:
             self._opening += _KEEP_GOING
 

@@ -31,6 +31,7 @@ exec {curl} -D "$note.head" "$@"
 _ADDRESS = re.compile(r"^(\d+) (/.*)", re.M)
 _STATUS_LINE = re.compile(r"^HTTP/[\d.]+ (\d{3})", re.M)
 _LOGGED = re.compile(r'"[A-Z]{3,7} (/[^\s?]*)\S* HTTP/[\d.]+" (\d{3})\b')
+_JOB = re.compile(r"(?<![&|<>])&(?![&>])")
 _READ_BYTES = 1_000_000
 
 
@@ -40,7 +41,7 @@ class Reply(NamedTuple):
 
 
 class Replies:
-    """Seen in two ways: by a guide's curl and, whatever the client, in a server's access log."""
+    """Seen in two ways: by curl and, whatever the client, in a server's access log."""
 
     def __init__(self, context: Context, servers: Servers) -> None:
         self._context = context
@@ -50,7 +51,9 @@ class Replies:
         self.opening = ""
         """What the shell must run first."""
         plan = context.plan
-        if plan.detects_servers and any("curl" in step.commands for step in plan.steps):
+        # A recipe's job after `&` may be a server, whose log and ports no one knows.
+        self._any_port = not plan.detects_servers and any(map(_starts_a_job, plan.steps))
+        if (plan.detects_servers or self._any_port) and any("curl" in step.commands for step in plan.steps):
             self._stand_before_curl()
 
     def _stand_before_curl(self) -> None:
@@ -96,11 +99,15 @@ class Replies:
             codes = _STATUS_LINE.findall(head.read_text(errors="replace")) if head.exists() else []
             note.unlink()
             head.unlink(missing_ok=True)
-            paths = [path for port, path in _ADDRESS.findall(asked) if int(port) in ports]
+            paths = [path for port, path in _ADDRESS.findall(asked) if self._any_port or int(port) in ports]
             if "--fail" in asked.split("\n"):
                 judged.update(paths)
             if paths and codes:
                 yield Reply(paths[-1], int(codes[-1]))
+
+
+def _starts_a_job(step: Step) -> bool:
+    return step.kind == "run" and "&" in step.source and bool(_JOB.search(bare(step.source)))
 
 
 def _is_shown(code: int, piece: Step) -> bool:

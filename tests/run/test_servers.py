@@ -133,3 +133,18 @@ def test_a_ready_pattern_means_the_same_for_a_declared_and_a_detected_server(lab
     assert lab.verify()["kinds"] == kinds
     if declared:
         assert (lab.run_script().returncode == 0) == (not kinds)
+
+
+@pytest.mark.parametrize(("path", "status"), [("missing", "partial"), ("index.html", "passed")])
+def test_an_http_error_from_a_server_after_an_ampersand_is_a_doubt(lab, port, path, status):
+    lab.recipe(
+        f"echo hello > index.html\n{SERVE} 2>/dev/null & pid=$!",
+        f"until curl -s --noproxy '*' {URL}; do sleep 0.1; done",
+        f"curl -s --noproxy '*' {URL}{path}",
+        'kill "$pid"',
+    )
+    result = lab.verify()
+    assert result["status"] == status
+    assert ["/missing with 404" in doubt["message"] for doubt in result["doubts"]] == [True] * (
+        path == "missing"
+    )

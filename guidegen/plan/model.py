@@ -16,7 +16,7 @@ from guidegen.plan import frozen
 from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
 from guidegen.recipe.reading import NO_READING, Reading
-from guidegen.recipe.schema import Card, KnownFailure, Value
+from guidegen.recipe.schema import KnownFailure, MockCard, Value
 from guidegen.recipe.step import Kind as Kind
 from guidegen.recipe.step import OnMock
 
@@ -212,7 +212,7 @@ class Mock:
     commands: tuple[str, ...]
     build: str
     enter: str
-    card: Card
+    card: MockCard
     errors: tuple[str, ...] = ()
 
 

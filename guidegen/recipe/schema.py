@@ -182,7 +182,7 @@ class SharedEnvironment(Strict):
     """The caller's variables that reach the shell: names, or patterns such as `PIP_*`."""
 
 
-class Card(Strict):
+class MockCard(Strict):
     """One kind of device that a mock can be."""
 
     memory: Size
@@ -206,7 +206,7 @@ class SharedMock(Strict):
     """Bash that makes the plan's later steps use it."""
     errors: Many[str] = ()
     """Text that no server may print on it. With no answer checked, a reply can hide a failure."""
-    cards: dict[str, Card]
+    cards: dict[str, MockCard]
     """By architecture, as in `needs.gpu`."""
 
 

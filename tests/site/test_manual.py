@@ -7,6 +7,9 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from guidegen.recipe.schema import SharedMock, SharedOption, SharedSteps
+from guidegen.site.settings import Site
+
 ROOT = Path(__file__).resolve().parents[2]
 MANUAL = ROOT / "docs/manual"
 
@@ -38,3 +41,17 @@ def test_the_example_of_a_sites_own_file_is_used(lab):
     lab.recipe("true", name="search")
     assert lab.cli("render").exit_code == 0
     assert "# Search your notes" in (lab.root / "docs/index.md").read_text()
+
+
+def test_the_reference_has_the_keys_of_each_mapping_in_the_shared_files(lab):
+    lab.write("recipes/shared/site.yaml", "format: 1\nmanual: true\n")
+    lab.recipe("true")
+    assert lab.cli("render").exit_code == 0
+    page = (lab.root / "docs/manual/recipe-reference.md").read_text()
+    listed = {
+        section.split("\n")[0]: set(re.findall(r"(?m)^\| `(\w+)`", section))
+        for section in page.split("\n## ")
+    }
+    for model in (SharedOption, SharedSteps, SharedMock, Site):
+        for name, mapping in model.model_json_schema()["$defs"].items():
+            assert listed[name] == set(mapping["properties"]), name

@@ -44,7 +44,7 @@ def _blocks(result: Result) -> str:
     blocks = [(s, ran) for s, ran in zip(result.plan.steps, result.steps, strict=False) if s.kind != "prose"]
     left = [str(step.place.line) for step, ran in blocks if ran.status in ("shown", "skipped")]
     counts = [f"{len(blocks) - len(left)} ran"]
-    if outputs := sum(bool(step.prints or step.sample) for step, _ in blocks):
+    if outputs := sum(step.reading.has_output_block for step, _ in blocks):
         counts.append(f"{outputs} of output")
     lines = f" (line{'s' * bool(left[1:])} {', '.join(left[:20])}{', …' * bool(left[20:])})" if left else ""
     return f"  Blocks: {', '.join(counts)}, {len(left)} not run{lines}."

@@ -29,7 +29,9 @@ from guidegen.run.verify import make_folders, prepare
 @options.max_download
 @click.option("--keep-going", is_flag=True, help="In a guide, go on after a failed command too.")
 @click.option("--update", is_flag=True, help="Write a guide's new output and the proposed marks into it.")
-@click.option("--outdated", is_flag=True, help="Only the plans that are failed, stale or unverified.")
+@click.option(
+    "--outdated", is_flag=True, help="Only the plans that are failed, in doubt, stale or unverified."
+)
 @click.option(
     "--until",
     metavar="STEP",

@@ -67,7 +67,8 @@ def _by_steps(
             return "failed", f"{named(step)} failed: {ran.reason}"
     for step, ran in pairs:
         if ran.question:
-            return "partial", f"{named(step)} failed, but the guide may be misread: {ran.reason}"
+            excuse = "the guide may be misread" if step.in_guide else "the recipe may be at fault"
+            return "partial", f"{named(step)} failed, but {excuse}: {ran.reason}"
     # A clean-up after the run had stopped is no progress, and neither is saving a file.
     reached = [step for step, _ in takewhile(lambda pair: pair[1].held or not pair[0].runs, pairs)]
     done = [step for step in reached if step.runs and step.kind != "file"]

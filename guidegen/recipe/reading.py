@@ -46,6 +46,8 @@ class Reading:
     """The question to ask if this step lacks a program or a module; or, if it quotes names, one of those."""
     answers: tuple[Answer, ...] = ()
     """Of a session, one for each entry of `read_session`. Else the pieces of `prints`, less its gaps."""
+    has_output_block: bool = False
+    """Whether a block of its own shows the output, and not a comment or a sentence."""
     lines: tuple[Place, ...] = ()
     """Where each line of the step's `source` stands."""
     setup: str = ""

@@ -1,6 +1,7 @@
 """What a run of a guide says of its answers, and what `--update` makes of that."""
 
 import codecs
+import json
 
 import pytest
 
@@ -376,3 +377,24 @@ def test_a_guides_script_opens_with_what_would_run(lab):
         "guide.md:8: runs python",
         "print(1)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "account"),
+    [
+        ("'''bash\necho 1\n'''\nOutput:\n'''\n1\n'''", "1 ran, 1 of output, 0 not run"),
+        ("'''console\n$ echo 1\n'''\nOutput:\n'''\n1\n'''", "1 ran, 1 of output, 0 not run"),
+        ("'''bash\necho 1  # => 1\n'''", "1 ran, 0 not run"),
+        ("'''bash\necho 1\n'''\nThis prints `1`.", "1 ran, 0 not run"),
+    ],
+)
+def test_the_account_of_the_blocks_adds_up_to_the_fences(lab, text, account):
+    guide(lab, text)
+    assert f"Blocks: {account}." in lab.cli("verify", "guide.md").output
+
+
+def test_a_question_in_a_recipe_blames_no_guide(lab):
+    lab.write("recipes/demo.yaml", "format: 1\ntitle: Demo\nsteps: [{id: say, run: seq 2, prints: '1'}]\n")
+    [result] = json.loads(lab.cli("verify", "--json").stdout)["results"]
+    assert result["status"] == "partial"
+    assert result["reason"].startswith("step 'say' failed, but the recipe may be at fault: it printed lines")

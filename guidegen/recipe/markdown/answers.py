@@ -226,7 +226,7 @@ def with_output(draft: Draft, block: Block, certainty: str) -> None:
         reading = replace(
             reading, if_differs=guess(block, told, "output" if certainty == "likely" else "skip")
         )
-    draft.reading = replace(reading, answers=answers)
+    draft.reading = replace(reading, answers=answers, has_output_block=True)
 
 
 def _also(expect: dict[str, list[str]] | None, answers: Sequence[Answer]) -> dict[str, list[str]]:

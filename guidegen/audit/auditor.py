@@ -165,7 +165,7 @@ class Walk:
             elif not re.search("[$~`]", name):
                 context.files.read(path, "'inputs'", guarded=False)
         # A file, a session or Python is carried out by plain commands, whose effects can be followed.
-        commands = step.source if step.kind in ("run", "serve") else step.commands
+        commands = step.source if step.is_bash else step.commands
         jobs = self._shell.run(commands, subshell=bool(step.outputs) or step.kind == "serve")
         check_jobs(jobs, context.notes)
         context.files.end_step(step.outputs)

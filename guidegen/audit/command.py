@@ -12,6 +12,7 @@ from typing import Protocol
 
 from tree_sitter import Node
 
+from guidegen.bash.names import SETTERS
 from guidegen.bash.parse import text
 
 # A plan's text has no control characters, so these can't clash with it.
@@ -298,7 +299,7 @@ class KnownState:
                 self.pushed = (self.folder, *self.pushed)
             target = self.get("OLDPWD") if target == "-" else target
             self.variables |= {"OLDPWD": (self.folder,), "PWD": (path_of(target, self.folder),)}
-        elif name in ("read", "mapfile", "readarray", "getopts") or (name == "printf" and "-v" in arguments):
+        elif name in SETTERS or (name == "printf" and "-v" in arguments):
             self.forget(*(word for word in operands if word.isidentifier()))
         elif name == "let":
             self.forget(*re.findall(r"[A-Za-z_]\w*", " ".join(operands)))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 
-_SETTERS = ("read", "mapfile", "readarray", "getopts")
+SETTERS = ("read", "mapfile", "readarray", "getopts")
 _WRAPPERS = ("command", "env", "exec", "nice", "nohup", "time", "timeout", "xargs")
 _BASH_S_OWN = re.compile(
     r"BASH\w*|EPOCH\w+|E?UID|FUNCNAME|HOSTNAME|IFS|LINENO|(OLD)?PWD|OPT(ARG|IND)|OSTYPE|PIPESTATUS|PPID|"
@@ -78,7 +78,7 @@ def _uses(found: "Iterable[Node]") -> Iterator[tuple[int, bool, str]]:
     for node in found:
         if node.type == "command":
             name, *arguments = words(node) or [""]
-            if name in _SETTERS or (name, arguments[:1]) == ("printf", ["-v"]):
+            if name in SETTERS or (name, arguments[:1]) == ("printf", ["-v"]):
                 yield from ((node.end_byte, True, word) for word in arguments if word.isidentifier())
         elif node.type == "variable_name":
             above = [parent for parent in ancestors(node) if parent.type != "subscript"]

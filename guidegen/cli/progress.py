@@ -42,7 +42,7 @@ def _write(stream: TextIO, text: str) -> None:
 def _blocks(result: Result) -> str:
     """An account of every fence of a Markdown guide."""
     blocks = [(s, ran) for s, ran in zip(result.plan.steps, result.steps, strict=False) if s.kind != "prose"]
-    left = [str(step.place.line) for step, ran in blocks if ran.status in ("shown", "skipped")]
+    left = [str(step.place.line) for step, ran in blocks if not ran.was_tried]
     counts = [f"{len(blocks) - len(left)} ran"]
     if outputs := sum(step.reading.has_output_block for step, _ in blocks):
         counts.append(f"{outputs} of output")

@@ -111,7 +111,7 @@ def command(
     with display(as_json=as_json, side_by_side=jobs > 1) as screen:
         asked = prepare(project, request, screen.step, screen.hand_over if shell else None)
         make_folders(*([junit.parent] if junit else []))
-        for warning in asked.warnings:
+        for warning in asked.damaged:
             screen.warn(str(warning))
         with cancel_on_signals(asked.settings.cancel):
             if slurm:

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from guidegen.evidence.record import Stored
+from guidegen.evidence.record import RECORD_ID, Stored
 from guidegen.findings.model import Finding
 from guidegen.plan.model import Candidate, Plan
 from guidegen.recipe.fields import Format
@@ -29,7 +29,7 @@ class Unchecked(Stored):
 class Audit(Stored):
     format: Format
     kind: Literal["audit"] = "audit"
-    id: str = Field(pattern=r"^\w[\w.+-]*$")
+    id: str = Field(pattern=RECORD_ID)
     recipe: str
     selection: dict[str, str]
     fingerprint: str

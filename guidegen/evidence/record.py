@@ -26,6 +26,9 @@ class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
+RECORD_ID = r"^\w[\w.+-]*$"
+"""It becomes a file's name, so it can't lead out of the folder."""
+
 NeedKind = Literal["download", "variable", "program", "hardware", "disk"]
 
 # Whoever runs a plan is told what to change. A reader only needs to know what the test machine lacked.
@@ -136,6 +139,10 @@ class StepResult(Stored):
         return self.status in ("passed", "reused", "rehearsed", "shown")
 
     @property
+    def was_tried(self) -> bool:
+        return self.status not in ("skipped", "shown")
+
+    @property
     def left_out(self) -> bool:
         """Whether the plan went on without running it: it is only shown, or a mock gives it nothing to do."""
         return self.status == "shown" or (self.status == "rehearsed" and self.unchecked)
@@ -202,7 +209,7 @@ class Used(Stored):
 class Record(Stored):
     format: Format
     kind: Literal["run"] = "run"
-    id: str = Field(pattern=r"^\w[\w.+-]*$")
+    id: str = Field(pattern=RECORD_ID)
     """The file's name less `.json`. No other run can take it."""
     recipe: str
     selection: dict[str, str]

@@ -92,7 +92,7 @@ class Result:
         if any(ran.on_mock for ran in self.steps):
             return "mock"
         for step, ran in zip(self.plan.steps, self.steps, strict=False):
-            if step.needs and step.needs.gpu_count and ran.status not in ("skipped", "shown"):
+            if step.needs and step.needs.gpu_count and ran.was_tried:
                 return "real"
         return None
 

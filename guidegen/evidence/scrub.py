@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from guidegen.recipe.fields import UNSHOWABLE
 from guidegen.shell.secrets import hidden
 from guidegen.shell.terminal import on_screen
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 _ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,15}://[^\s'\"<>`),]+")
 _NAMED_HOST = re.compile(
     r"(?i)(\bhost=['\"]|resolve host:? |resolve '|connect(?:ion|ing)? to )([\w-]+(?:\.[\w-]+)+)"
@@ -100,7 +100,7 @@ class Scrubber:
         ]
 
     def __call__(self, text: str) -> str:
-        text = hidden(_CONTROLS.sub("", on_screen(text)), self._secrets)
+        text = hidden(UNSHOWABLE.sub("", on_screen(text)), self._secrets)
         if "/" in text:
             text = _ADDRESS.sub(self._address, text)
             text = _PATH.sub(self._path, self._folders.sub("<path>", text))

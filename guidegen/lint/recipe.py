@@ -29,7 +29,7 @@ _BARE_WAIT = re.compile(r"^wait$", re.MULTILINE)
 def written_steps(plan: Plan) -> list[Step]:
     """The steps that have an author's commands, a rehearsal's included."""
     replaced = (step.rehearse for step in plan.steps if step.rehearse and step.rehearse.replaced)
-    return [step for step in (*plan.steps, *replaced) if step.kind in ("run", "serve")]
+    return [step for step in (*plan.steps, *replaced) if step.is_bash]
 
 
 def syntax_faults(plans: Iterable[Plan]) -> list[Fault]:
@@ -149,7 +149,7 @@ def _ports(part: Part, plan: Plan) -> Iterator[tuple[Step, Doubt]]:
     for port in plan.ports:
         defaults: set[str] = set()
         for step in part.steps:
-            names = names_in(step.source) if step.kind in ("run", "serve") else None
+            names = names_in(step.source) if step.is_bash else None
             if names and port in names.assigned:
                 break
             lines = step.source.split("\n") if names and port in names.variables else []

@@ -17,8 +17,8 @@ from guidegen.recipe.checks import Expect, Measure, Needs, Ready
 from guidegen.recipe.fields import Stage
 from guidegen.recipe.reading import NO_READING, Reading
 from guidegen.recipe.schema import KnownFailure, MockCard, Value
+from guidegen.recipe.step import RUNNING, OnMock
 from guidegen.recipe.step import Kind as Kind
-from guidegen.recipe.step import OnMock
 
 
 def digest(data: Any) -> str:
@@ -136,7 +136,12 @@ class Step:
     @property
     def runs(self) -> bool:
         """Prose and a block that is only shown have no `commands`."""
-        return self.kind not in ("prose", "show")
+        return self.kind in RUNNING
+
+    @property
+    def is_bash(self) -> bool:
+        """Whether its `source` is bash as it stands: a session's has prompts and answers too."""
+        return self.kind in ("run", "serve")
 
     @property
     def label(self) -> str:
@@ -345,7 +350,7 @@ def names_used(plan: Plan) -> Names:
         assigned: set[str] = set()
         functions: set[str] = set()
         for step in part.steps:
-            names = names_in(step.source) if step.kind in ("run", "serve") else Names()
+            names = names_in(step.source) if step.is_bash else Names()
             variables |= names.variables.union(re.findall(r"\$\{?(\w+)", expanded_keys(step))) - assigned
             commands |= names.commands - functions
             if step.kind == "run" and not step.outputs:

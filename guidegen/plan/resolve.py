@@ -16,6 +16,7 @@ from guidegen.recipe.checks import Needs
 from guidegen.recipe.fields import STAGES, Stage
 from guidegen.recipe.load import LoadedRecipe, LoadedStep, Origin
 from guidegen.recipe.schema import Selections
+from guidegen.recipe.step import RUNNING
 
 
 def resolve(loaded: LoadedRecipe, candidate: Candidate | None = None) -> list[Plan]:
@@ -135,7 +136,7 @@ def _needs_by_step(steps: Sequence[LoadedStep], tables: Sequence[dict[Stage, Nee
             i
             for then in STAGES[STAGES.index(stage) :]
             for i, s in enumerate(steps)
-            if s.step.stage == then and s.step.kind not in ("prose", "show")
+            if s.step.stage == then and s.step.kind in RUNNING
         )
         index = next(later, len(steps))
         needs[index] = joined(extra, needs[index])

@@ -11,7 +11,8 @@ Condition = dict[str, Many[Scalar]]
 Kind = Literal["run", "serve", "stop", "python", "session", "file", "show", "prose"]
 
 _ACTIONS: tuple[Kind, ...] = ("run", "serve", "stop", "python", "session", "file", "show")
-_COMMANDS = ("run", "serve", "stop", "python", "session", "file")
+RUNNING = ("run", "serve", "stop", "python", "session", "file")
+"""The kinds of step that have commands."""
 _ONLY_ON = {
     "outputs": ("run",),
     "retries": ("run",),
@@ -27,7 +28,8 @@ _ONLY_ON = {
     "reason": ("show",),
     "unverified": ("show",),
     **dict.fromkeys(
-        ("files", "inputs", "expect", "needs", "carry", "wheels", "lock", "measure", "rehearse"), _COMMANDS
+        ("files", "inputs", "expect", "needs", "carry", "wheels", "lock", "measure", "rehearse"),
+        RUNNING,
     ),
 }
 

@@ -255,9 +255,8 @@ def _missed(
 ) -> StepResult:
     telling = failure.output or console.output
     ending = telling.tail(_ENDING_BYTES) if telling else ""
-    ending = ending.replace(
-        f'File "{context.folder.path}/', 'File "'
-    )  # a saved file, by the guide's name for it
+    # A traceback is to name a saved file as the guide does.
+    ending = ending.replace(f'File "{context.folder.path}/', 'File "')
     failure.doubt = failure.doubt or context.environment.missed(ending, step)
     miss = miss_of(step, failure, ending, context.part.steps, context.misses)
     context.misses.append(miss)
@@ -371,7 +370,7 @@ def _outcome(
 
 def _metered(result: StepResult, console: Console) -> StepResult:
     """What a step started, such as a server, has gone on working since."""
-    if result.status in ("skipped", "shown") or result.made_in is not None or result.made_at:
+    if not result.was_tried or result.made_in is not None or result.made_at:
         return result
     metrics = {"output_bytes": 0, **result.metrics, **console.meters.figures(result.id)}
     return result.model_copy(update={"metrics": metrics, "busy": console.meters.busy(result.id)})

@@ -34,7 +34,7 @@ Done = Callable[[Outcome], None]
 
 
 def verify(project: Project, request: Request, jobs: int, progress: Progress) -> list[PlanStatus]:
-    """The command line takes the same three steps, and shows what comes of each."""
+    """`prepare`, `run` and `statuses`. The command line calls these three itself, and prints between them."""
     raised: dict[str, BaseException] = {}
 
     def raise_held(plan: Plan) -> None:
@@ -66,7 +66,8 @@ class Verification:
     """The real ones, in a rehearsal too."""
     to_run: Sequence[Plan]
     """The same, or their rehearsals."""
-    warnings: Sequence[Fault]
+    damaged: Sequence[Fault]
+    """Of the records that could not be read."""
     host: Host
     settings: Settings
     evidence: Path

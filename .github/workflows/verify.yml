@@ -1,5 +1,5 @@
 # Runs each plan on a self-hosted runner that has its hardware, and proposes the evidence as a pull request.
-# docs/manual/clusters.md says how to set it up. Recipes run unsandboxed on your machines, so never add a
+# docs/manual/clusters.md says how to set it up. Confinement stops no attacker, so never add a
 # pull_request trigger.
 name: Verify on hardware
 

@@ -119,6 +119,7 @@ selections:
     vars:
       <<: &few-words
         weights: *shards
+        layers: 2
         vocabulary: 8016
         blank_remark: The vocabulary has 8016 tokens of the 128256.
       left_out: 55.0GB

@@ -83,7 +83,7 @@ def test_every_split_export_must_report_the_scaling(split):
 def test_a_rehearsal_gives_each_stage_a_layer_says_so_and_fits_a_small_host(full_size):
     for plan in full_size:
         (blank,) = (step for step in plan.rehearsal.steps if step.replaced)
-        layers = 1 if plan.selection["release"] == "3.6.0" else plan.selection["devices"]
+        layers = 2 if plan.selection["release"] == "3.6.0" else plan.selection["devices"]
         assert f"--layers={layers} " in blank.commands, plan.name
         assert f"with {layers} layers of " in blank.note, plan.name
         built = plan.rehearsal.steps[: plan.steps.index(step(plan, "compile")) + 1]

@@ -234,7 +234,7 @@ def test_the_variants_are_pairs_that_exist_and_the_changes_tell_of_the_reply(rea
     assert len(lines) > 2 and not any(line.startswith("gfx") for line in lines)
     page.goto("changes/")
     reader.pick("^3.1.0$")
-    expect(page.locator(".gg-plan:visible h2")).to_have_text("From 3.1.0 to 3.9.0")
+    expect(page.locator(".gg-plan:visible h2")).to_have_text("From 3.1.0 to 3.9.0¶")
     [told] = page.locator(".gg-plan ul:visible").all_inner_texts()
     assert "the reply is now JSON" in told and "amdsharktank" in told
     expect(page.locator(".gg-plan pre:visible")).to_have_count(0)

@@ -234,7 +234,7 @@ steps:
       python -m shortfin_apps.sd.server \
         --host=127.0.0.1 --port="${PORT:-8000}" \
         --device=amdgpu --device_ids=0 --target={{ target }} \
-        --build_preference=precompiled{% if release == "3.1.0" %} --topology=spx_single{% endif %} \
+        --build_preference=precompiled{% if release == "3.1.0" %} --topology=spx_single{% else %} --isolation=per_fiber{% endif %} \
         --artifacts_dir=cache
     ready: *health
     timeout: 4h

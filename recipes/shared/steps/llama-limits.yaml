@@ -28,8 +28,10 @@ steps:
       `QUEUE_FULL`, to more.
 
       Its cache has {{ pages }} pages of 32 tokens: {{ pages | int * 32 }} tokens for all prompts and answers together.
-      This release does not refuse a request that won't fit, so keep within that yourself. For more, export with
-      `--device-block-count=N`.
+      This release does not refuse a request that won't fit: it never replies. So keep within that yourself. For
+      more, export with `--device-block-count=N`.
+
+      **Send one prompt in a request.** The server pads a list of prompts to the longest, and takes the padding for text.
 
   - <<: *limits
     when: {release: llama-early}
@@ -40,9 +42,11 @@ steps:
       It reads one prompt at a time, and has room for 8,160 tokens, for all prompts and answers together. This
       release refuses nothing, so keep within that yourself.
 
-  - id: strain
+  - &strain
+    id: strain
     stage: run
     when: {target: amd}
+    unless: {release: tensor-parallel}
     optional: true
     title: Drive the server to its limits
     text: |
@@ -52,3 +56,9 @@ steps:
     files: ../llama/limits.py
     run: python limits.py config.json "{{ address }}" {{ llm_limits }}
     expect: {contains: The server holds at its limits}
+
+  - <<: *strain
+    when: {target: amd, release: tensor-parallel}
+    unless: []
+    files: [../llama/limits.py, ../llama/limits_singly.py]
+    run: python limits_singly.py config.json "{{ address }}" {{ llm_limits }}

@@ -134,6 +134,11 @@ class Step:
             object.__setattr__(self, "source", self.serve or self.commands)
 
     @property
+    def is_bash(self) -> bool:
+        """Whether its author wrote commands for the shell."""
+        return self.kind in ("run", "serve", "session")
+
+    @property
     def runs(self) -> bool:
         """Prose and a block that is only shown have no `commands`."""
         return self.kind in RUNNING

@@ -87,7 +87,10 @@ def test_a_rehearsal_gives_each_stage_a_layer_says_so_and_fits_a_small_host(full
         assert f"--layers={layers} " in blank.commands, plan.name
         assert f"with {layers} layers of " in blank.note, plan.name
         built = plan.rehearsal.steps[: plan.steps.index(step(plan, "compile")) + 1]
-        assert max(max(s.needs.memory, s.needs.disk) for s in built if s.needs) <= 16e9, plan.name
+        # Sharding holds two whole layers, and a copy of the embedding for each device.
+        memory = 22e9 if plan.selection["release"] == "3.6.0" else 16e9
+        assert max(s.needs.memory for s in built if s.needs) <= memory, plan.name
+        assert max(s.needs.disk for s in built if s.needs) <= 16e9, plan.name
 
 
 def test_no_weights_travel_to_the_gpu_and_the_rehearsal_must_tell_scaled_from_unscaled():

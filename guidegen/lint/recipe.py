@@ -76,7 +76,7 @@ def doubts_in(part: Part, plan: Plan) -> Iterator[tuple[Step, Doubt]]:
 
 
 def _in_commands(steps: Sequence[Step], plan: Plan, *, advice: bool = False) -> Iterator[tuple[Step, Doubt]]:
-    written = [s for s in steps if s.is_bash and not is_plain(_bash_of(s))]
+    written = [s for s in steps if s.has_bash and not is_plain(_bash_of(s))]
     if not written:
         return
     from guidegen.bash.parse import settles_jobs  # the grammar is slow to import

@@ -134,11 +134,6 @@ class Step:
             object.__setattr__(self, "source", self.serve or self.commands)
 
     @property
-    def is_bash(self) -> bool:
-        """Whether its author wrote commands for the shell."""
-        return self.kind in ("run", "serve", "session")
-
-    @property
     def runs(self) -> bool:
         """Prose and a block that is only shown have no `commands`."""
         return self.kind in RUNNING
@@ -147,6 +142,10 @@ class Step:
     def is_bash(self) -> bool:
         """Whether its `source` is bash as it stands: a session's has prompts and answers too."""
         return self.kind in ("run", "serve")
+
+    @property
+    def has_bash(self) -> bool:
+        return self.is_bash or self.kind == "session"
 
     @property
     def label(self) -> str:

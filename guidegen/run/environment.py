@@ -187,7 +187,7 @@ class RunEnvironment:
         declared = set(self.plan.needs.commands)
         found = {}
         for step in steps:
-            if step.is_bash:
+            if step.has_bash:
                 called = _called(step, names - declared, os.pathsep.join(folders))
                 found[step.id] = {name: called[name] for name in sorted(called.keys() - declared)}
         return found

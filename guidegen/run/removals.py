@@ -17,7 +17,7 @@ _LOADS_VARIABLES = re.compile(r"(?m)(?:^|[;&|({])\s*(?:source|\.|eval) ")
 
 def require_safe_removals(step: Step, shell: Shell) -> None:
     """Unless the step itself may set or test the variable first."""
-    if not step.is_bash or "$" not in step.commands:
+    if not step.has_bash or "$" not in step.commands:
         return
     text = re.sub(r"(?m)^[ \t]*#.*", "", step.commands).replace("\\\n", " ")
     for command in _DESTROYS.finditer(text):

@@ -141,11 +141,10 @@ class Credentials:
         """What a program may load for itself: variables in `.env`, and in files that the plan names."""
         words = set(re.findall(r"[\w/.-]+", self.public))
         names = {".env", ".env.local", *(word for word in words if "." in word or "/" in word)}
-        paths = {os.path.join(folder, name) for folder in folders for name in names}
-        for path in map(Path, filter(os.path.isfile, paths)):
+        for path in {folder / name for folder in folders for name in names}:
             try:
                 is_small = 0 < path.stat().st_size < _SETTINGS_BYTES  # the kernel's files claim to be empty
-                text = path.read_bytes() if is_small else b""
+                text = path.read_bytes() if is_small and path.is_file() else b""
             except OSError:
                 continue
             for name, *values in _SETTING.findall(os.fsdecode(text)):

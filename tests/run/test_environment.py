@@ -168,3 +168,9 @@ def test_steps_do_not_see_the_project_s_repository(lab, monkeypatch, in_a_hook):
         monkeypatch.setenv("GIT_DIR", str(lab.root / ".git"))
     lab.recipe("git init -q own; git -C own status", "git status")
     assert lab.verify()["statuses"] == ["passed", "failed"]
+
+
+def test_a_removal_below_an_empty_variable_is_not_run_at_a_prompt_either(lab):
+    planted = lab.write("planted/notes.txt", "mine")
+    lab.recipe({"session": f'$ rm -rf "$NOBODY_S"{planted.parent}/*'})
+    assert "NOBODY_S is empty" in str(lab.verify()["doubts"])

@@ -128,7 +128,7 @@ def test_a_mock_gives_the_gpus_memory_and_no_pass_speed_or_figure_of_a_step(lab,
     assert "Time not measured" in plan and not re.search(r"Passed|47 |Measured|ehearsed in", plan)
     assert "Peak on the mock GPU | 5 GB" in page(lab, "records/rehearsals/demo_card.md")
     home = page(lab, "index.md")
-    assert "No AMD GPU has run any of these commands.** Of the 1 plans for one, 1 ran" in home
+    assert "No AMD GPU has run any of these commands.** Of the 1 plans for such a GPU, 1 ran" in home
     assert "can't show an answer" in home
     assert {"only a part of the model" in text for text in (plan, home)} == {left_out != "0GB"}
 

@@ -164,6 +164,22 @@ values:
         - --iree-dispatch-creation-propagate-collapse-across-expands=true
         - --iree-hip-specialize-dispatches
         - --iree-stream-affinity-solver-max-iterations=1024
+    overrides:
+      # This release takes 324 GB with the whole cache, which no card has. Half of it halves the longest prompt.
+      - when: {release: "3.8.0"}
+        vars:
+          pages: 256
+          left_out: 212.1GB
+          export_flags:
+            - --bs-prefill=4
+            - --bs-decode=4
+            - --activation-dtype=float16
+            - --attention-dtype=float16
+            - --attention-kernel=torch
+            - --kv-cache-dtype={{ fp8 }}
+            - --use-hf
+            - --top-k=1
+            - --device-block-count={{ pages }}
     needs:
       download: {download: 222GB, disk: 223GB}
       export: {memory: 32GB, disk: 223GB}

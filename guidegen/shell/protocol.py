@@ -3,6 +3,9 @@
 Commands go in on the shell's standard input, each step's text unchanged inside an `eval`. Bash answers on a
 pipe of its own, so no output can pass for the end of a step. It reads that input a byte at a time, which is
 why what is the same for every step is in functions.
+
+A message is fields that end in NUL, the last of which is the end mark. A long one takes several writes, so
+what another process says opens with the mark and a colon: it is an aside, and may come in the middle of one.
 """
 
 import shlex
@@ -95,7 +98,7 @@ exec {_TRACE_FD}>&{trace}- {_XTRACE_FD}>/dev/null; BASH_XTRACEFD={_XTRACE_FD}
 __guidegen_say() {{ builtin printf '%s\\0' "$@" {end_mark} >&{REPORT_FD}; }}
 __guidegen() {{ builtin printf '%s\\0' "$1" "$?" "$SHELLOPTS"{values} {end_mark} >&{REPORT_FD}; }}
 __guidegen_secrets() {{
-  set -- secret{values}
+  set -- {end_mark}:secret{values}
   [[ $* == "${{__guidegen_told-}}" ]] || {{ __guidegen_told=$*; __guidegen_say "$@"; }}
 }}
 {STATE_FUNCTION}

@@ -24,9 +24,13 @@ def _reap(shell: int, report: int, end_mark: str) -> bool:
     try:
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
             status = os.waitstatus_to_exitcode(ended[1])
-            said = f"exit\0{status}" if ended[0] == shell else f"orphan\0{ended[0]}\0{status}"
+            # The shell's end closes what it left half said. An orphan's is an aside: the shell may say more.
+            if ended[0] == shell:
+                said = f"\0{end_mark}\0exit\0{status}"
+            else:
+                said = f"{end_mark}:orphan\0{ended[0]}\0{status}"
             with contextlib.suppress(BrokenPipeError):
-                os.write(report, f"\0{end_mark}\0{said}\0{end_mark}\0".encode())
+                os.write(report, f"{said}\0{end_mark}\0".encode())
     except ChildProcessError:
         return False
     return True

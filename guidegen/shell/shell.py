@@ -58,6 +58,7 @@ class Shell:
         self._secret_names = log.credentials.watched
         self._end_mark = os.urandom(8).hex()
         self._unread = b""
+        self._interrupted = b""
         self._messages: deque[list[str]] = deque()
         self._exit: int | None = None
         self._redactor = Redactor(log.secrets)
@@ -283,7 +284,12 @@ class Shell:
     def _take(self, data: bytes) -> None:
         *whole, self._unread = (self._unread + data).split(f"{self._end_mark}\0".encode())
         for raw in whole:
-            message = os.fsdecode(raw).split("\0")[:-1]
+            before, is_aside, said = raw.rpartition(f"{self._end_mark}:".encode())
+            if is_aside:
+                self._interrupted += before
+            else:
+                said, self._interrupted = self._interrupted + said, b""
+            message = os.fsdecode(said).split("\0")[:-1]
             if message[:1] == ["exit"]:
                 self._exit = int(message[1])
             elif message[:1] == ["orphan"]:

@@ -195,3 +195,15 @@ def test_carry_starts_a_new_shell_in_a_folder_with_those_files_alone(lab):
 def test_carrying_what_was_never_made_fails(lab, commands):
     lab.recipe(commands, {"carry": ["model"], "run": "true"})
     assert lab.verify()["kinds"] == ["missing-input"]
+
+
+def test_orphans_that_end_while_the_shell_tells_its_state_do_not_garble_it(lab):
+    lab.recipe(
+        "echo 'until [ -e enough ]; do (true &); done' > orphans.sh",
+        "for n in {1..3000}; do declare v$n=word; done\nbash orphans.sh & pid=$!",
+        {"run": "echo made > a", "outputs": ["a"]},
+        {"run": "cat a", "expect": {"contains": "made"}},
+        'touch enough\nwait "$pid"',
+    )
+    result = lab.verify()
+    assert (result["status"], result["doubts"]) == ("passed", [])

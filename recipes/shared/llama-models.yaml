@@ -144,7 +144,9 @@ values:
       size: 405b
       depth: 126
       numbers: mxfp4
-      left_out: 214.2GB
+      # With 512 pages the longest prompt takes up to 324 GB, which no card has.
+      pages: 256
+      left_out: 212.1GB
       blank_remark: *quark-layout
       weights: model.irpa
       weights_flag: --irpa-file
@@ -159,31 +161,16 @@ values:
         - --kv-cache-dtype={{ fp8 }}
         - --use-hf
         - --top-k=1
+        - --device-block-count={{ pages }}
       compile_flags:
         - --iree-opt-level=O3
         - --iree-dispatch-creation-propagate-collapse-across-expands=true
         - --iree-hip-specialize-dispatches
         - --iree-stream-affinity-solver-max-iterations=1024
-    overrides:
-      # This release takes 324 GB with the whole cache, which no card has. Half of it halves the longest prompt.
-      - when: {release: "3.8.0"}
-        vars:
-          pages: 256
-          left_out: 212.1GB
-          export_flags:
-            - --bs-prefill=4
-            - --bs-decode=4
-            - --activation-dtype=float16
-            - --attention-dtype=float16
-            - --attention-kernel=torch
-            - --kv-cache-dtype={{ fp8 }}
-            - --use-hf
-            - --top-k=1
-            - --device-block-count={{ pages }}
     needs:
       download: {download: 222GB, disk: 223GB}
       export: {memory: 32GB, disk: 223GB}
-      run: {gpu_memory: 306GB}
+      run: {gpu_memory: 280GB}
     facts: {<<: *facts-8b, Size: 405B, Precision: MXFP4}
 
   own-safetensors:

@@ -10,7 +10,8 @@ import shlex
 _MAY_NEED = re.compile(
     r"&|\$\(|[`!]|<\(|\b(?:wait|kill)\b|\|\s*(?:head|sed|awk|grep)\b|\byes\b",
 )
-_JOBS = re.compile(r"(?<![&|<>])&(?![&>])|\b(?:wait|kill)\b")
+STARTS_A_JOB = re.compile(r"(?<![&|<>])&(?![&>])")
+_JOBS = re.compile(rf"{STARTS_A_JOB.pattern}|\b(?:wait|kill)\b")
 
 LOOK = '__guidegen_look "$?" "${PIPESTATUS[*]}" "$_"'
 """The trap's command. Its last argument keeps `$_` as it was."""

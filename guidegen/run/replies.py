@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from guidegen.bash.scan import bare
+from guidegen.bash.watch import STARTS_A_JOB
 from guidegen.errors import Doubt
 from guidegen.plan.model import Step
 from guidegen.run.context import Context
@@ -31,7 +32,6 @@ exec {curl} -D "$note.head" "$@"
 _ADDRESS = re.compile(r"^(\d+) (/.*)", re.M)
 _STATUS_LINE = re.compile(r"^HTTP/[\d.]+ (\d{3})", re.M)
 _LOGGED = re.compile(r'"[A-Z]{3,7} (/[^\s?]*)\S* HTTP/[\d.]+" (\d{3})\b')
-_JOB = re.compile(r"(?<![&|<>])&(?![&>])")
 _READ_BYTES = 1_000_000
 
 
@@ -107,7 +107,7 @@ class Replies:
 
 
 def _starts_a_job(step: Step) -> bool:
-    return step.kind == "run" and "&" in step.source and bool(_JOB.search(bare(step.source)))
+    return step.kind == "run" and "&" in step.source and bool(STARTS_A_JOB.search(bare(step.source)))
 
 
 def _is_shown(code: int, piece: Step) -> bool:
